@@ -1,0 +1,1 @@
+"""Split a scanned room into its objects."""

@@ -1,0 +1,32 @@
+"""The data types: a point cloud or mesh with its fields, and a labelled scene."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+NONE = -1  # the label of a point in no segment, and of a point with no true label
+MAX_POINTS = 500_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points in file order and world coordinates. Rows that are not finite stay in place."""
+
+    xyz: np.ndarray  # (N, 3) float64
+    normals: np.ndarray | None = None  # (N, 3) float, as given: possibly zero, flipped or not of unit length
+    rgb: np.ndarray | None = None  # (N, 3) uint8
+    faces: np.ndarray | None = None  # (M, 3) vertex rows
+    fields: dict[str, np.ndarray] = field(default_factory=dict)  # other per-point values, with their names and types
+
+    def __len__(self) -> int:
+        return len(self.xyz)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A cloud with its true segments."""
+
+    name: str
+    cloud: Cloud
+    instance: np.ndarray  # (N,) int: the true segment, NONE where unlabelled. Ids may have gaps
+    structure: np.ndarray  # (N,) bool: wall, floor or ceiling

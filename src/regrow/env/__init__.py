@@ -1,0 +1,1 @@
+"""The region-growing environment and its parts: growers, observations, actions and rewards."""

@@ -1,0 +1,1 @@
+"""Metrics, and the agents that a trained one is compared with."""

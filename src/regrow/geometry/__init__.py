@@ -1,0 +1,1 @@
+"""Compiled geometry: neighbours, normals, curvature and voxel thinning."""

@@ -1,0 +1,1 @@
+"""Point-cloud networks and the policy heads on top of them."""

@@ -1,0 +1,46 @@
+"""One thread pool for the compiled kernels.
+
+Kernels are serial and release the GIL. numba's own threading layer is avoided because its OpenMP
+runtime resets torch's thread count and kills forked children.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numba
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(nogil=True, cache=True, error_model="numpy")
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or NUMBA_NUM_THREADS where that is set."""
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    # Keyed by process, since a forked child inherits the pool without its threads.
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix="regrow")
+
+
+def spread(work: Callable[[int, int], object], count: int, grain: int = 1) -> None:
+    """Call `work(start, stop)` on slices that cover `range(count)`: one per thread, of at least `grain` items."""
+    slices = max(1, min(thread_count(), count // grain))
+    first, *others = pairwise(count * index // slices for index in range(slices + 1))
+    pending = [_pool(os.getpid()).submit(work, *bounds) for bounds in others]
+    work(*first)
+    for future in pending:
+        future.result()
+
+
+def thread_map(work: Callable[[Item], Output], items: Iterable[Item]) -> Iterable[Output]:
+    """Yield `work(item)` in order. It has its own threads, so `work` may call `spread`."""
+    with ThreadPoolExecutor(thread_count()) as pool:
+        yield from pool.map(work, items)

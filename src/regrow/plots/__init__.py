@@ -1,0 +1,1 @@
+"""Pictures of segmentations and figures of training runs."""

@@ -1,0 +1,1 @@
+"""Labelled scenes: generated rooms, and data sets on disk."""

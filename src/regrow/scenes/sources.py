@@ -1,0 +1,33 @@
+"""What training and evaluation ask of a set of scenes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from regrow.cloud import Scene
+
+Split = Literal["train", "validation", "test"]
+
+
+@dataclass(frozen=True)
+class SceneEntry:
+    """A scene that is not loaded yet.
+
+    `files` and `options` are all that `load` depends on, and key the cache of preprocessed scenes.
+    A generated scene has no files and is not cached.
+    """
+
+    name: str
+    load: Callable[[], Scene]
+    files: tuple[Path, ...] = ()
+    options: str = ""
+
+
+class SceneSource(ABC):
+    """A set of labelled scenes: one option of the `scenes` config group."""
+
+    @abstractmethod
+    def entries(self, split: Split) -> list[SceneEntry]:
+        """Return at least one scene, the same ones on every call. `regrow evaluate` scores the test split."""

@@ -1,0 +1,1 @@
+"""Inference: a cloud in, one label per point out."""

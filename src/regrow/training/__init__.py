@@ -1,0 +1,1 @@
+"""PPO as a Lightning module, and everything around a training run."""
