@@ -1,0 +1,97 @@
+"""Shared per-point layers and pooling, written so that few temporaries are made and those stay in cache."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# Rows of per-point features that one core works on at a time.
+CHUNK_ROWS = 2048
+
+
+class Affine(NamedTuple):
+    """A per-point layer. Either part may differ between samples, and then has three axes."""
+
+    weight: Tensor  # (inputs, outputs) or (B, inputs, outputs)
+    bias: Tensor  # (outputs,) or (B, 1, outputs)
+
+    def __call__(self, features: Tensor) -> Tensor:
+        return (features @ self.weight).add_(self.bias)
+
+    def after(self, transform: Tensor | None) -> "Affine":
+        """The layer that multiplies by `transform` (B, inputs, inputs) first, at no cost per point."""
+        return self if transform is None else Affine(transform @ self.weight, self.bias)
+
+
+def linears(*widths: int) -> nn.ModuleList:
+    return nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(widths))
+
+
+def affines(layers: Iterable[nn.Module]) -> list[Affine]:
+    return [Affine(layer.get_parameter("weight").T, layer.get_parameter("bias")) for layer in layers]
+
+
+def with_context(layer: nn.Module, context: Tensor) -> Affine:
+    """A layer on [point, context] as one on the point alone: the share of `context` (B, C) is a bias per sample."""
+    [(weight, bias)] = affines([layer])
+    width = context.shape[1]
+    return Affine(weight[:-width], torch.addmm(bias, context, weight[-width:])[:, None])
+
+
+def mlp(features: Tensor, layers: Iterable[Affine]) -> Tensor:
+    """Apply each layer, followed by a ReLU."""
+    for layer in layers:
+        features = layer(features).relu_()
+    return features
+
+
+def point_max(features: Tensor) -> tuple[Tensor, Tensor]:
+    """Each channel's maximum over the points of (B, N, C), and the point that holds it: both (B, C)."""
+    # Channels-last pooling is vectorised on the CPU, where Tensor.max with indices is not.
+    image = features[:, :, None].permute(0, 3, 1, 2)
+    maxima, winners = functional.max_pool2d(image, (features.shape[1], 1), return_indices=True)
+    return maxima.flatten(1), winners.flatten(1)
+
+
+def rows_at(features: Tensor, index: Tensor) -> Tensor:
+    """The rows `index` (B, M) of each sample of `features` (B, N, C), as (B, M, C)."""
+    batch, count, width = features.shape
+    flat = index + count * torch.arange(batch, device=index.device)[:, None]
+    return features.reshape(-1, width).index_select(0, flat.flatten()).view(batch, -1, width)
+
+
+def chunk_size(points: Tensor) -> int:
+    """How many samples of `points` (B, N, C) to work on at a time."""
+    if not points.is_cpu:
+        return len(points)
+    return max(1, CHUNK_ROWS // points.shape[1]) * torch.get_num_threads()
+
+
+def chunks(points: Tensor, layers: Sequence[Affine]) -> list[tuple[Tensor, list[Affine]]]:
+    """Split a batch, and with it whatever part of the layers differs between samples."""
+    size = chunk_size(points)
+    pieces = points.split(size)
+
+    def split(part: Tensor) -> Sequence[Tensor]:
+        return part.split(size) if part.dim() == 3 else [part] * len(pieces)
+
+    split_layers = [map(Affine, split(weight), split(bias)) for weight, bias in layers]
+    return [(piece, own) for piece, *own in zip(pieces, *split_layers, strict=True)]
+
+
+def max_pooled_mlp(points: Tensor, layers: Sequence[Affine]) -> Tensor:
+    """The maximum over the points of `mlp(points, layers)`: (B, N, inputs) to (B, C). The last layer is shared.
+
+    Only the point that holds a channel's maximum gets a gradient. So the search keeps no graph, and
+    the layers run again on the C winners alone. The last bias and ReLU commute with the maximum.
+    """
+    *hidden, last = layers
+    with torch.no_grad():
+        found = [point_max(mlp(piece, own) @ last.weight) for piece, own in chunks(points, hidden)]
+    maxima, winners = map(torch.cat, zip(*found, strict=True))
+    if torch.is_grad_enabled():
+        maxima = (mlp(rows_at(points, winners), hidden) * last.weight.T).sum(2)
+    return (maxima + last.bias).relu_()
