@@ -1,0 +1,60 @@
+"""Labels among a cloud's fields: true segments, and what an earlier result left behind."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regrow.cloud import NONE, Cloud, Scene
+from regrow.errors import RegrowError
+from regrow.io.columns import SCAN_RGB, eight_bit, find_names, is_whole, plain_name
+from regrow.io.palette import segment_colours
+
+LABEL_NAMES = ("instance", "instance_id", "object_id", "segment", "segment_id", "label")  # the first found counts
+PAPER_STRUCTURE = 6  # the paper's segments 0 to 5 are the floor, the ceiling and four walls
+
+
+def labelled_scene(name: str, cloud: Cloud, is_table: bool) -> Scene:
+    """Move the label and `structure` fields out of the cloud. Negative and NaN labels mean unlabelled."""
+    fields = dict(cloud.fields)
+    found = find_names(fields, [[label] for label in LABEL_NAMES])
+    if not found:
+        advice = "; name the columns in a first line such as 'x y z instance'" if is_table else ""
+        raise RegrowError(
+            f"has no labels: it needs a field named one of {', '.join(LABEL_NAMES)}, "
+            f"and has {', '.join(fields) or 'no fields'}{advice}"
+        )
+    instance = np.maximum(_whole_numbers(fields, found[0], NONE), NONE)
+    if (instance == NONE).all():
+        raise RegrowError(f"has no labels: {found[0]} marks every point as unlabelled")
+    if flag := find_names(fields, [["structure"]]):
+        structure = _whole_numbers(fields, flag[0], 0) > 0
+    elif is_table and cloud.normals is not None and plain_name(found[0]) == "segment":
+        structure = (instance != NONE) & (instance < PAPER_STRUCTURE)
+    else:
+        structure = np.zeros(len(cloud), dtype=bool)
+    return Scene(name, replace(cloud, fields=fields), instance, structure)
+
+
+def _whole_numbers(fields: dict[str, np.ndarray], name: str, missing: int) -> np.ndarray:
+    values = fields.pop(name)
+    if values.dtype.kind == "f":
+        values = np.where(np.isnan(values), missing, values)
+    if values.ndim != 1 or values.dtype.kind not in "biuf" or not is_whole(values, -(2**53), 2**53):
+        raise RegrowError(f"the field {name} must hold one whole number per point")
+    return values.astype(np.int64)
+
+
+def without_result(cloud: Cloud) -> Cloud:
+    """Make room for new labels: the old ones become `previous_segment`, and the scan gets its own colour back."""
+    fields, rgb = dict(cloud.fields), cloud.rgb
+    painted = fields.get("scalar_segment")
+    if painted is not None and painted.dtype.kind == "i" and np.array_equal(rgb, segment_colours(painted)):  # type: ignore[arg-type]
+        rgb = None
+        if all(name in fields for name in SCAN_RGB):
+            rgb = eight_bit(np.stack([fields[name] for name in SCAN_RGB], axis=1))
+            fields = {
+                name: values for name, values in fields.items() if name not in SCAN_RGB or values.dtype != np.uint8
+            }
+    for name in [name for name in fields if plain_name(name) == "segment"]:
+        fields["previous_segment"] = fields.pop(name)
+    return replace(cloud, rgb=rgb, fields=fields)

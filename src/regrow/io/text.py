@@ -1,0 +1,170 @@
+"""Delimited text: the paper's `x;y;z;nx;ny;nz;segment`, and the tables that other programs save."""
+
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+
+from regrow.cloud import MAX_POINTS, NONE, Cloud, Scene
+from regrow.errors import RegrowError
+from regrow.io import columns as named
+from regrow.io.labels import PAPER_STRUCTURE
+from regrow.io.text_layout import ENCODING, Layout, find_layout
+
+_NAME_THEM = "name the columns in a first line such as 'id x y z nx ny nz red green blue instance'"
+_NOT_A_NUMBER = ("nan", "-nan", "na", "n/a", "#n/a", "null")
+_JUDGED_ROWS = 10_000
+
+
+def read(path: Path) -> Cloud:
+    """Read a table. Its header names the columns; without one, their values do."""
+    layout = find_layout(path)
+    table = _read_table(path, layout)
+    if layout.count is not None and len(table) < layout.count:
+        raise named.cut_short(f"{layout.count:,} points")
+    if layout.names is None:
+        values = [_numbers(table[column], layout) for column in table]
+        columns = dict(zip(_names_by_value(values), values, strict=True))
+    else:
+        columns = _named_columns(table, layout, layout.names)
+    _check_gaps(table, columns)
+    return named.cloud_from_columns(columns)
+
+
+def _read_table(path: Path, layout: Layout) -> pd.DataFrame:
+    """Return the rows and columns that are not blank. The index is the line number, and NaN an empty cell."""
+    try:
+        with path.open(encoding=ENCODING, errors="replace") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `_numbers` deals with mixed columns
+            for _ in range(layout.skipped):  # pandas would take a quote in a title for the start of a cell
+                file.readline()
+            table = pd.read_csv(
+                file,
+                sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
+                decimal=layout.decimal,
+                header=None,
+                names=range(layout.width),
+                nrows=MAX_POINTS + 1,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                na_values=[""],
+                float_precision="round_trip",
+            )
+    except pd.errors.ParserError as error:
+        cause = str(error).partition("C error: ")[2] or str(error)
+        counted = f" (counting from the first point, in line {layout.skipped + 1})" if layout.skipped else ""
+        raise RegrowError(f"the table is damaged: {cause}{counted}") from error
+    table.index += layout.skipped + 1
+    return table.dropna(how="all").dropna(how="all", axis="columns")
+
+
+def _numbers(column: pd.Series, layout: Layout) -> np.ndarray:
+    """Return int64 where every cell is a whole number, however it is written, and otherwise float64."""
+    if column.dtype.kind in "biu":
+        return column.to_numpy()
+    if column.dtype.kind != "f":
+        cells = column.fillna("nan").astype(str).str.strip().str.lower()
+        cells = cells.replace(dict.fromkeys(_NOT_A_NUMBER, "nan") | {"true": "1", "false": "0"})
+        cells = cells.str.replace(layout.decimal, ".")
+        wrong = pd.to_numeric(cells, errors="coerce").isna() & (cells != "nan")
+        if wrong.any():
+            line = wrong.idxmax()
+            raise RegrowError(f"line {line}: {str(column[line])[:40]!r} in column {column.name + 1} is not a number")
+        column = cells
+    values = column.to_numpy(dtype=np.float64)
+    return values.astype(np.int64) if named.is_whole(values, -(2**53), 2**53) else values
+
+
+def _named_columns(table: pd.DataFrame, layout: Layout, header: list[str]) -> dict[str, np.ndarray]:
+    names = dict(enumerate(header))
+    if max(table.columns) >= len(header) or any(header[layout.width :]):
+        raise RegrowError(f"the header names {len(header)} columns, but line {table.index[0]} has {layout.width}")
+    triples = (named.POSITION_NAMES, named.NORMAL_NAMES, named.COLOUR_NAMES)
+    numeric = {name for choices in triples for name in named.find_names(header, choices)}
+    columns = {}
+    for index, column in table.items():
+        name = names[index] or f"column_{index + 1}"
+        try:
+            columns[name] = _numbers(column, layout)
+        except RegrowError:
+            if name in numeric:
+                raise
+            columns[name] = column.fillna("").to_numpy(dtype=str)
+    return columns
+
+
+def _check_gaps(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> None:
+    """An empty cell is NaN, except where it leaves part of a position or cannot be told from a short row."""
+    empty = table.isna().set_axis(list(columns), axis="columns")
+    position = empty[named.find_names(columns, named.POSITION_NAMES)]
+    gaps = position.any(axis="columns") & ~position.all(axis="columns")
+    last = list(columns)[-1]
+    if columns[last].dtype.kind != "U":
+        gaps |= empty[last]
+    if gaps.any():
+        raise RegrowError(f"line {gaps.idxmax()}: a value is missing; if it is unknown, write nan")
+
+
+def _names_by_value(values: list[np.ndarray]) -> list[str]:
+    """Name the columns of a headerless table. Those that their values leave in doubt are `column_4` and so on."""
+    if len(values) < 3:
+        raise RegrowError("the table has fewer than three columns")
+    if len(values) > 3 and len(values[0]) >= 5 and (np.diff(values[0]) == 1).all():
+        raise RegrowError(f"the first column counts the rows, so it may be x or an id: {_NAME_THEM}")
+    names = [*named.XYZ, *(f"column_{index + 1}" for index in range(3, len(values)))]
+    step = max(1, len(values[0]) // _JUDGED_ROWS)
+    triples = {
+        start: np.nan_to_num(np.stack([column[::step] for column in values[start : start + 3]], axis=1, dtype=float))
+        for start in range(3, len(values) - 2)
+    }
+    normals = [start for start, triple in triples.items() if _are_unit(triple)]
+    if not normals and len(values) in (6, 7) and _are_directions(triples[3]):
+        normals = [3]
+    if normals:
+        names[normals[0] : normals[0] + 3] = named.NORMALS
+        triples = {start: triple for start, triple in triples.items() if abs(start - normals[0]) >= 3}
+    colours = [start for start, triple in triples.items() if _are_colours(triple)]
+    if len(colours) == 1:
+        names[colours[0] : colours[0] + 3] = named.RGB
+    if names[3:] == [*named.NORMALS, "column_7"]:
+        names[6] = "segment"
+    return names
+
+
+def _are_unit(triple: np.ndarray) -> bool:
+    lengths = np.linalg.norm(triple[triple.any(axis=1)], axis=1)
+    return len(lengths) > 0 and bool(np.mean(abs(lengths - 1) < 0.02) > 0.9)
+
+
+def _are_directions(triple: np.ndarray) -> bool:
+    """Normals that were left at zero, or averaged and not scaled back to unit length."""
+    return not triple.any() or bool(triple.min() < 0 and abs(triple).max() <= 1.001)
+
+
+def _are_colours(triple: np.ndarray) -> bool:
+    return named.is_whole(triple, 0, 255) or bool(triple.min() >= 0 and triple.max() <= 1)
+
+
+def write_scene(file: BinaryIO, scene: Scene) -> None:
+    """Write the paper's CSV, numbering the segments anew where that is needed to make 0 to 5 the structure."""
+    if scene.cloud.normals is None:
+        raise RegrowError("the paper's CSV needs normals, and this scene has none: use .npz")
+    table = pd.DataFrame(np.hstack([scene.cloud.xyz, scene.cloud.normals]))
+    table["segment"] = _paper_ids(scene)
+    table.to_csv(file, sep=";", header=False, index=False, na_rep="nan", lineterminator="\n")
+
+
+def _paper_ids(scene: Scene) -> np.ndarray:
+    labelled = scene.instance != NONE
+    if np.array_equal(scene.structure[labelled], scene.instance[labelled] < PAPER_STRUCTURE):
+        return scene.instance
+    walls, objects = scene.structure & labelled, ~scene.structure & labelled
+    ids = np.full(len(scene.instance), NONE)
+    ids[walls] = np.unique(scene.instance[walls], return_inverse=True)[1]
+    if (count := ids.max() + 1) > PAPER_STRUCTURE:
+        raise RegrowError(f"the paper's CSV holds {PAPER_STRUCTURE} structure segments, not {count}: use .npz")
+    ids[objects] = np.unique(scene.instance[objects], return_inverse=True)[1] + PAPER_STRUCTURE
+    return ids

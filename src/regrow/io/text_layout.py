@@ -1,0 +1,98 @@
+"""How a text table is laid out, judged from its first lines: delimiter, decimal sign, header and titles."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from regrow.errors import RegrowError
+from regrow.io.columns import POSITION_NAMES, check_unique, find_names
+
+ENCODING = "utf-8-sig"
+_SAMPLE_BYTES = 1 << 16
+_DELIMITERS = ";\t|, "  # a space stands for any run of white space; on a tie the earlier wins
+_NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    decimal: str
+    skipped: int  # lines before the first point
+    width: int
+    names: list[str] | None  # None without a header
+    count: int | None  # the number of points, where a line gives it
+
+
+def find_layout(path: Path) -> Layout:
+    """Find the layout, and refuse a file whose last row is cut."""
+    with path.open(encoding=ENCODING, errors="replace") as file:
+        sample = file.read(_SAMPLE_BYTES)
+    if "\0" in sample:
+        raise RegrowError("is not UTF-8 text: if it is a table, save it as CSV UTF-8")
+    lines = sample.split("\n")[: -1 if len(sample) == _SAMPLE_BYTES else None][:300]
+    tables = {delimiter: [_cells(line, delimiter) for line in lines] for delimiter in _DELIMITERS}
+    delimiter = max(tables, key=lambda key: sum(len(_numbers(row)) for row in tables[key] if _is_point(row)))
+    rows = tables[delimiter]
+    points = [row for row in rows if _is_point(row)]
+    if not any(len(_numbers(row)) >= 3 for row in points):
+        raise RegrowError("the file holds no points: expected rows of at least three numbers, x y z")
+    skipped = rows.index(points[0])
+    numbers = "".join(number for row in points for number in _numbers(row))
+    counts = [int(text) for row in rows[:skipped] if len(_numbers(row)) == 1 and (text := "".join(row)).isdecimal()]
+    _check_last_row(path, delimiter, points)
+    return Layout(
+        delimiter,
+        "," if numbers.count(",") > numbers.count(".") else ".",
+        skipped,
+        len(points[0]),
+        _header(lines[:skipped], delimiter, len(points[0])),
+        counts[-1] if counts else None,
+    )
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    line = " ".join(line.split()) if delimiter == " " else line
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _numbers(row: list[str]) -> list[str]:
+    return [cell for cell in row if _NUMBER.fullmatch(cell)]
+
+
+def _is_point(row: list[str]) -> bool:
+    """Lenient, so that a damaged first row is reported and not passed over as a title."""
+    numbers = len(_numbers(row))
+    return numbers >= 2 and (numbers >= 3 or bool(_numbers(row[:1]))) and not row[0].startswith(("#", "//"))
+
+
+def _header(preamble: list[str], delimiter: str, width: int) -> list[str] | None:
+    # A header added by hand, or by np.savetxt, may be a comment and use another delimiter.
+    lines = [re.sub(r"^\s*(#+|//|%)", "", line) for line in preamble]
+    for line in reversed(lines):
+        for separator in delimiter + _DELIMITERS:
+            names = _cells(re.sub(r" +(?=[(\[])", "", line) if separator == " " else line, separator)
+            if find_names(names, POSITION_NAMES) and (separator == delimiter or len(names) == width):
+                check_unique([name for name in names if name])
+                return names
+    for line in preamble if delimiter != " " else []:
+        if len(names := _cells(line, delimiter)) == width and all(names[1:3]):
+            raise RegrowError(f"the header {line.strip()[:80]!r} must name the coordinate columns x, y and z")
+    return None
+
+
+def _check_last_row(path: Path, delimiter: str, points: list[list[str]]) -> None:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _SAMPLE_BYTES))
+        last = _cells(re.split("[\r\n]", file.read().decode(ENCODING, errors="replace"))[-1], delimiter)
+    if not any(last):
+        return
+    # A cut inside the very last number shows only where all the rows print it with equally many decimals.
+    decimals = {_decimals(row[-1]) for row in points[:-1]}
+    fixed = len(points) > 100 and len(decimals) == 1 and all(_numbers(row[-1:]) for row in points[:-1])
+    if len(last) < len(points[0]) or (fixed and _decimals(last[-1]) < min(decimals)):
+        raise RegrowError(f"the file is cut short in the middle of its last row, {delimiter.join(last)[-60:]!r}")
+
+
+def _decimals(number: str) -> int:
+    return len(number.replace(",", ".").partition(".")[2])
