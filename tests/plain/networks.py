@@ -1,9 +1,10 @@
 """The networks as one would first write them. Each takes its fast twin's arguments and state dict."""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import torch
 from torch import nn
+from torch_geometric.nn import EdgeConv
 
 from regrow.networks.base import Encoding, Network
 
@@ -63,3 +64,80 @@ class PlainPointNet(Network):
             return Encoding(scene, features if candidates else None)
         scene = run([self.scene_layer], torch.cat([local.max(dim=1).values, local.mean(dim=1)], dim=1))
         return Encoding(scene, run(self.point_layers, beside(local, scene)) if candidates else None)
+
+
+class PlainEdgeConv(nn.Module):
+    def __init__(self, inputs, outputs, neighbours):
+        super().__init__()
+        self.neighbours = neighbours
+        self.linear = nn.Linear(2 * inputs, outputs)
+        # In a list, so that the state dict names the layer once.
+        self.conv = [EdgeConv(nn.Sequential(self.linear, nn.ReLU()), aggr="max")]
+
+    def forward(self, x, positions):
+        batch, count, _ = x.shape
+        with torch.no_grad():
+            nearest = torch.cdist(positions, positions).topk(self.neighbours, largest=False).indices
+        sources = nearest + count * torch.arange(batch)[:, None, None]
+        targets = torch.arange(batch * count).repeat_interleave(self.neighbours)
+        return self.conv[0](x.flatten(0, 1), torch.stack([sources.flatten(), targets])).view(batch, count, -1)
+
+
+class PlainLDGCNN(Network):
+    def __init__(self, shapes, neighbours, edge_widths, pooled_width, scene_widths, candidate_width):
+        super().__init__()
+        self.scene_width, self.candidate_width = scene_widths[-1], candidate_width
+        linked = list(accumulate([shapes["points"][1], *edge_widths]))
+        self.edge_convs = nn.ModuleList(PlainEdgeConv(linked[i], w, neighbours) for i, w in enumerate(edge_widths))
+        self.pooled_layer = nn.Linear(linked[-1], pooled_width)
+        self.scene_layers = dense_layers(pooled_width, *scene_widths)
+        self.candidate_layer = nn.Linear(sum(edge_widths) + scene_widths[-1], candidate_width)
+
+    def forward(self, observations, candidates=True):
+        points, outputs = observations["points"], []
+        for conv in self.edge_convs:
+            outputs.append(conv(torch.cat([points, *outputs], dim=2), outputs[-1] if outputs else points[..., :3]))
+        pooled = run([self.pooled_layer], torch.cat([points, *outputs], dim=2)).max(dim=1).values
+        scene = self.scene_layers[-1](run(self.scene_layers[:-1], pooled))
+        if not candidates:
+            return Encoding(scene, None)
+        return Encoding(scene, run([self.candidate_layer], beside(torch.cat(outputs, dim=2), scene)))
+
+
+class PlainVoxel3D(Network):
+    def __init__(self, shapes, resolution, stages, candidate_width):
+        super().__init__()
+        self.resolution = resolution
+        widths = [shapes["voxels"][1], *(stage["channels"] for stage in stages)]
+        self.stages = nn.ModuleList()
+        side = resolution
+        for inputs, stage in zip(widths, stages, strict=False):
+            conv = nn.Conv3d(inputs, stage["channels"], stage["size"], padding=stage["padding"])
+            self.stages.append(nn.ModuleDict({"conv": conv, "pool": nn.MaxPool3d(stage["pool"], stage["stride"])}))
+            side = (side + 2 * stage["padding"] - stage["size"] + 1 - stage["pool"]) // stage["stride"] + 1
+        self.scene_width, self.candidate_width = widths[-1] * side**3, candidate_width
+        self.candidate_layer = nn.Linear(sum(widths[1:]) + self.scene_width, candidate_width)
+
+    def forward(self, observations, candidates=True):
+        cells, voxels = observations["cells"].long(), observations["voxels"]
+        cube = (self.resolution,) * 3
+        x = voxels.new_zeros(len(cells), voxels.shape[2], *cube)
+        sample, slot = torch.nonzero(cells >= 0, as_tuple=True)
+        x.flatten(2)[sample, :, cells[sample, slot]] = voxels[sample, slot]
+
+        centres, features = torch.arange(self.resolution).double(), []  # of the receptive fields, along one axis
+        for stage in self.stages:
+            x = torch.relu(stage.conv(x))
+            if candidates:
+                spacing = centres[1] - centres[0] if len(centres) > 1 else 1
+                first = centres[0] + spacing * ((stage.conv.kernel_size[0] - 1) / 2 - stage.conv.padding[0])
+                centres = first + spacing * torch.arange(x.shape[2])
+                where = torch.stack(torch.unravel_index(observations["candidate_cells"].long(), cube))
+                i, j, k = (where[..., None] + 1e-3 - centres).abs().argmin(-1)  # a tie goes to the upper cell
+                features.append(x[torch.arange(len(x))[:, None], :, i, j, k])
+                centres = centres.unfold(0, stage.pool.kernel_size, stage.pool.stride).mean(1)
+            x = stage.pool(x)
+        scene = x.flatten(1)
+        if not candidates:
+            return Encoding(scene, None)
+        return Encoding(scene, run([self.candidate_layer], beside(torch.cat(features, dim=2), scene)))

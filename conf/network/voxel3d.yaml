@@ -1,0 +1,12 @@
+# A small voxel network. Padding gives the voxels on the border, where the walls are, features of their own.
+_target_: regrow.networks.voxel3d.Voxel3D
+resolution: 16
+stages:
+  - { channels: 16, size: 3, padding: 1, pool: 4, stride: 4 }
+  - { channels: 32, size: 3, padding: 1, pool: 2, stride: 2 }
+  - { channels: 48, size: 2, padding: 0, pool: 1, stride: 1 }
+candidate_width: 48
+observation:
+  _target_: regrow.env.observations.voxels.Voxels
+  resolution: ${..resolution}
+  count: 128
