@@ -97,6 +97,18 @@ def naming(path: Path, action: str = "read") -> Iterator[None]:
         raise RegrowError(f"{path}: cannot be {action}: it does not fit in memory") from error
 
 
+@contextmanager
+def parsing(path: Path, expected: str) -> Iterator[None]:
+    """As `naming`, around a library's parser: its complaints become a line that says what was expected."""
+    with naming(path):
+        try:
+            yield
+        except RegrowError:
+            raise
+        except (ValueError, LookupError, TypeError) as error:
+            raise RegrowError(f"is cut short or damaged: expected {expected} ({error})") from error
+
+
 def _writer(path: Path, ability: str) -> Callable[..., None]:
     with naming(path, "written"):
         if path.is_dir():
