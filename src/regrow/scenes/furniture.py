@@ -117,4 +117,5 @@ def pendant(rng: Generator) -> Triangles:
     return np.concatenate([part(SHADE, (width, width, shade)), part(BOX, (0.015, 0.015, cord), z=shade)])
 
 
-FLOOR_STANDING: tuple[Maker, ...] = (table, round_table, chair, sofa, bed, cabinet, shelf, lamp, plant, container)
+BULKY: tuple[Maker, ...] = (sofa, bed, cabinet, shelf)
+FLOOR_STANDING: tuple[Maker, ...] = (table, round_table, chair, *BULKY, lamp, plant, container)

@@ -16,7 +16,6 @@ ATTEMPTS = 12  # places tried for a piece before it is left out
 SIDES = ((2, 0), (2, 1), (1, 1), (1, 0), (0, 1), (0, 0))
 
 _PIECES = (*furniture.FLOOR_STANDING, furniture.table, furniture.cabinet)  # these two are twice as common
-_AGAINST_WALL = (furniture.sofa, furniture.bed, furniture.cabinet, furniture.shelf)
 _TABLES = (furniture.table, furniture.round_table)
 
 
@@ -42,7 +41,7 @@ class Layout:
         return shell + self.objects
 
 
-class _Furnisher:
+class Furnisher:
     """Adds pieces to a room where their boxes are free."""
 
     def __init__(self, size: np.ndarray, rng: Generator) -> None:
@@ -62,16 +61,23 @@ class _Furnisher:
         self.taken.append(box)
         return box
 
+    def _slack(self, piece: Triangles) -> np.ndarray:
+        """(2,): how far a piece that stands on the origin may move each way along x and y."""
+        return self.inside[1, :2] - extents(piece)[:2] / 2
+
+    def anywhere(self, piece: Triangles) -> np.ndarray:
+        """(2,): a random place between the walls for a piece that stands on the origin."""
+        return self.rng.uniform(-1, 1, 2) * self._slack(piece)
+
     def stand(self, piece: Triangles, against_wall: bool, square: bool, height: float = 0) -> np.ndarray | None:
         """Try random places for a piece. A square piece is parallel to the walls."""
         for _ in range(ATTEMPTS):
             angle = self.rng.integers(4) * np.pi / 2 if square else self.rng.uniform(0, 2 * np.pi)
             posed = standing(turned(piece, angle))
-            slack = self.inside[1, :2] - extents(posed)[:2] / 2
-            place = self.rng.uniform(-1, 1, 2) * slack
+            place = self.anywhere(posed)
             if against_wall:
                 back = np.round((-np.sin(angle), np.cos(angle)))
-                place = np.where(back != 0, back * (slack - self.rng.uniform(0, 0.12)), place)
+                place = np.where(back != 0, back * (self._slack(posed) - self.rng.uniform(0, 0.12)), place)
             box = self.put(posed + np.append(place, height))
             if box is not None:
                 return box
@@ -99,10 +105,10 @@ class _Furnisher:
 
 def furnish(size: np.ndarray, pieces: int, rng: Generator) -> Layout:
     """A room with up to `pieces` pieces on its floor, plus their chairs and ornaments and perhaps a ceiling lamp."""
-    room = _Furnisher(size, rng)
+    room = Furnisher(size, rng)
     for choice in rng.integers(len(_PIECES), size=pieces):
         make = _PIECES[choice]
-        against_wall = make in _AGAINST_WALL and rng.random() < 0.85
+        against_wall = make in furniture.BULKY and rng.random() < 0.85
         square = against_wall or make is furniture.round_table or rng.random() < 0.6
         box = room.stand(make(rng), against_wall, square)
         if box is not None and square and make in _TABLES:

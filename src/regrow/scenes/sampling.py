@@ -58,7 +58,7 @@ def _in_openings(layout: Layout, xyz: np.ndarray, instance: np.ndarray, rng: Gen
 
 def _strays(layout: Layout, count: int, rng: Generator) -> np.ndarray:
     """(count, 3) points: most in the room, the rest up to three room lengths beyond it, as if seen through a window."""
-    xyz = rng.uniform(*layout.box, (count, 3))
+    xyz = rng.uniform(layout.box[0], layout.box[1], (count, 3))
     far = rng.random(count) < 0.3
     reach = rng.uniform(1, 7)
     xyz[far] *= (reach, reach, np.sqrt(reach))

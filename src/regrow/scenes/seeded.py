@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from regrow.cloud import Scene
-from regrow.errors import RegrowError
+from regrow.errors import RegrowError, require_choice
 from regrow.scenes.sources import SceneEntry, SceneSource, Split
 
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -63,8 +63,7 @@ class SeededRooms(SceneSource):
         check_range("objects", self.objects, 0, MAX_OBJECTS)
 
     def entries(self, split: Split) -> list[SceneEntry]:
-        if split not in SPLITS:
-            raise RegrowError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
+        require_choice("split", split, SPLITS)
         names = (f"{split}_{index:04d}" for index in range(getattr(self, split)))
         return [SceneEntry(name, partial(self._load, name, split, index)) for index, name in enumerate(names)]
 
