@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from regrow.errors import RegrowError
+
 NONE = -1  # the label of a point in no segment, and of a point with no true label
 MAX_POINTS = 500_000_000
 
@@ -30,3 +32,14 @@ class Scene:
     cloud: Cloud
     instance: np.ndarray  # (N,) int: the true segment, NONE where unlabelled. Ids may have gaps
     structure: np.ndarray  # (N,) bool: wall, floor or ceiling
+
+    def true_segments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the segment of each labelled point, numbered without gaps, then each one's size and kind.
+
+        A segment is structure if most of its points are.
+        """
+        labelled = self.instance >= 0
+        if not labelled.any():
+            raise RegrowError(f"{self.name}: no point has a true label")
+        _, segment, sizes = np.unique(self.instance[labelled], return_inverse=True, return_counts=True)
+        return segment, sizes, np.bincount(segment, self.structure[labelled]) > sizes / 2

@@ -1,6 +1,8 @@
 """The one exception that the command line reports as a single line."""
 
 import importlib
+from collections.abc import Collection
+from numbers import Integral
 from types import ModuleType
 
 
@@ -14,3 +16,15 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise RegrowError(f"this needs {module}: run pip install '.[{extra}]' in the regrow checkout") from error
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse a setting that is not a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise RegrowError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Refuse a setting that is not one of `choices`."""
+    if value not in choices:
+        raise RegrowError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")

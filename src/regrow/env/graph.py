@@ -1,0 +1,75 @@
+"""The graph that regions grow over, and the true segments of its nodes.
+
+A node stands for one or more points. Both types hold any number of scenes end to end, so that one
+compiled call can step episodes on different scenes.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from regrow.cloud import Scene
+
+
+class Graph(NamedTuple):
+    """S scenes with N nodes and E edges in all. Positions are float32 around each scene's own origin."""
+
+    node_start: np.ndarray  # (S + 1,) scene s has the nodes node_start[s]:node_start[s + 1]
+    bounds: np.ndarray  # (S, 2, 3) lower and upper corner
+    xyz: np.ndarray  # (N, 3)
+    normals: np.ndarray  # (N, 3) of unit length
+    curvature: np.ndarray  # (N,)
+    spacing: np.ndarray  # (N,) the distance to near neighbours
+    edge_start: np.ndarray  # (N + 1,) node n has the edges edge_start[n]:edge_start[n + 1], nearest first
+    neighbours: np.ndarray  # (E,) counted from the scene's first node
+    cosines: np.ndarray  # (E,) between the two normals; absolute unless both have a reliable sign
+
+    def scene_nodes(self) -> list[slice]:
+        """The rows of each scene's nodes."""
+        return [slice(*self.node_start[scene : scene + 2]) for scene in range(len(self.bounds))]
+
+
+class Truth(NamedTuple):
+    """T true segments in all, and for each node how many of its points belong to which."""
+
+    segment_start: np.ndarray  # (S + 1,)
+    sizes: np.ndarray  # (T,) in points
+    structure: np.ndarray  # (T,) bool
+    share_start: np.ndarray  # (N + 1,) node n has the shares share_start[n]:share_start[n + 1]
+    share_segment: np.ndarray  # counted from the scene's first segment
+    share_points: np.ndarray
+
+
+Packed = TypeVar("Packed", Graph, Truth)
+
+
+def offsets(counts: np.ndarray) -> np.ndarray:
+    """Where each of several runs starts when they are laid end to end, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def pack(parts: Sequence[Packed]) -> Packed:
+    """Lay the scenes of several graphs, or of several truths, end to end."""
+    columns = [
+        offsets(np.concatenate([np.diff(array) for array in arrays]))
+        if name.endswith("_start")
+        else np.concatenate(arrays)
+        for name, *arrays in zip(parts[0]._fields, *parts, strict=True)
+    ]
+    return parts[0]._make(columns)
+
+
+def tally_truth(scene: Scene, node_of_point: np.ndarray, nodes: int) -> Truth:
+    """Count the true segments of each node's points."""
+    segment, sizes, structure = scene.true_segments()
+    node = node_of_point[scene.instance >= 0].astype(np.int64)
+    pairs, points = np.unique((node * len(sizes) + segment)[node >= 0], return_counts=True)
+    return Truth(
+        np.array([0, len(sizes)]),
+        sizes,
+        structure,
+        offsets(np.bincount(pairs // len(sizes), minlength=nodes)),
+        (pairs % len(sizes)).astype(np.int32),
+        points.astype(np.int32),
+    )

@@ -1,0 +1,1 @@
+"""Ways to grow a region from a seed."""

@@ -1,0 +1,24 @@
+"""What the environment asks of a grower."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from regrow.env.episodes import Episodes
+from regrow.env.graph import Graph
+
+
+class Grower(ABC):
+    ranges: np.ndarray  # (P, 2) the least and greatest value of each parameter
+
+    def parameters(self, actions: np.ndarray) -> np.ndarray:
+        """Map (..., P) actions linearly from [-1, 1] to the ranges, clipping those outside."""
+        low, high = self.ranges.T
+        return low + (np.clip(actions, -1, 1) + 1) / 2 * (high - low)
+
+    @abstractmethod
+    def grow(self, graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.ndarray) -> None:
+        """In each of `lanes` that has a seed, label a region of unsegmented nodes and list it in `episodes.region`.
+
+        `parameters` is (L, P), by lane. Threads call this at once on separate lanes.
+        """

@@ -1,0 +1,1 @@
+"""What the agent sees. Each network names its observation in its YAML file."""

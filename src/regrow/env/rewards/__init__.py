@@ -1,0 +1,1 @@
+"""What the agent earns. True labels reach training here."""

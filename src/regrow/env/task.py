@@ -1,0 +1,33 @@
+"""The rules of an episode: all that an agent must carry to behave on a new scan as it did in training."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regrow.env.actions import Action, Pointer
+from regrow.env.graph import Graph
+from regrow.env.growers.base import Grower
+from regrow.env.growers.smooth import SmoothGrower
+from regrow.env.observations.base import Observation
+from regrow.env.observations.free_points import FreePoints
+from regrow.env.preprocessing import Preprocessing
+from regrow.errors import require_count
+
+
+@dataclass(frozen=True)
+class Task:
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    grower: Grower = field(default_factory=SmoothGrower)
+    observation: Observation = field(default_factory=FreePoints)
+    action: Action = field(default_factory=Pointer)
+    max_steps: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_steps is not None:
+            require_count("max_steps", self.max_steps)
+
+    def step_limits(self, graph: Graph) -> np.ndarray:
+        """The most regions in each scene: `max_steps` or, without one, half the square root of its nodes."""
+        if self.max_steps is not None:
+            return np.full(len(graph.bounds), self.max_steps)
+        return np.ceil(np.sqrt(np.diff(graph.node_start)) / 2).astype(int)
