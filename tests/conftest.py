@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from commands import succeed
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -10,3 +12,20 @@ def data():
     if not os.environ.get("REGROW_DATA"):
         pytest.skip("REGROW_DATA is not set")
     return Path(os.environ["REGROW_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_caches(tmp_path_factory):
+    """Keep what the tests cache out of the user's folders."""
+    folder = tmp_path_factory.mktemp("cache")
+    for name in ("XDG_CACHE_HOME", "WANDB_CACHE_DIR", "WANDB_DATA_DIR", "WANDB_CONFIG_DIR"):
+        os.environ[name] = str(folder)
+
+
+@pytest.fixture(scope="session")
+def smoke_runs(tmp_path_factory):
+    """A folder of six runs: every network with both rewards."""
+    folder = tmp_path_factory.mktemp("sweep")
+    sweep = ["-m", "network=pointnet,ldgcnn,voxel3d", "reward=global,wall_split", "debug=smoke"]
+    succeed("train", *sweep, f"hydra.sweep.dir={folder}")
+    return folder

@@ -1,0 +1,13 @@
+_target_: regrow.training.ppo.PPOSettings
+total_steps: 400_000
+rollout_steps: 32
+minibatch_size: 128
+epochs: 3
+learning_rate: 2.0e-3
+anneal: true
+gamma: 1.0
+gae_lambda: 0.9
+clip: 0.2
+entropy_weight: 0.003
+value_weight: 0.5
+max_gradient_norm: 0.5

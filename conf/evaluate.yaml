@@ -1,0 +1,21 @@
+# The root config of `regrow evaluate`. See docs/evaluation.md.
+defaults:
+  - _self_
+  - scenes: rooms
+  - env: scan  # env and grower are for the random agent and the search; a model brings its own
+  - grower: smooth
+  - override hydra/job_logging: stdout
+
+agent: model  # model, random, or search (which knows the true labels)
+model: null  # a run folder or model file; null is the bundled model
+split: test
+trials: 1024  # regions that the search tries at each step
+imports: []  # modules of your own that the model needs
+
+hydra:
+  output_subdir: null
+  run:
+    dir: outputs/evaluate/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: outputs/evaluate/${now:%Y-%m-%d_%H-%M-%S_%f}
+    subdir: ${hydra.job.num}

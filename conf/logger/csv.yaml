@@ -1,0 +1,2 @@
+# metrics.csv alone.
+wandb: null

@@ -1,0 +1,41 @@
+# The root config of `regrow train`. See docs/training.md.
+defaults:
+  - _self_
+  - scenes: rooms
+  - env: scan
+  - grower: smooth
+  - reward: wall_split
+  - network: pointnet
+  - policy: pointer
+  - algo: ppo
+  - imitation: none
+  - logger: wandb
+  - trainer: cpu
+  - experiment: null
+  - search: null
+  - debug: null
+  - override hydra/job_logging: stdout
+
+seed: 0
+resume: null  # a run folder: go on from its checkpoint, with its own config
+validation_scenes: null  # other scenes than the validation split of `scenes`: +scenes@validation_scenes=rooms
+max_scenes: null  # use only the first so many, of the training and of the validation scenes
+validations: 10  # spread evenly over the run, the last at its end
+checkpoint_seconds: 30
+cache_dir: ${user_cache:}  # for preprocessed scenes; null turns the cache off
+imports: []  # modules of your own that hold a network, reward or other part
+
+names:
+  experiment: ${hydra:runtime.choices.experiment}
+  scenes: ${hydra:runtime.choices.scenes}
+  network: ${hydra:runtime.choices.network}
+  policy: ${hydra:runtime.choices.policy}
+  reward: ${hydra:runtime.choices.reward}
+
+hydra:
+  output_subdir: null  # the run saves its resolved config itself
+  run:
+    dir: ${first_given:${resume},outputs/train/${now:%Y-%m-%d_%H-%M-%S_%f}}
+  sweep:
+    dir: outputs/sweep/${now:%Y-%m-%d_%H-%M-%S_%f}
+    subdir: ${hydra.job.num}

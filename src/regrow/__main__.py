@@ -1,0 +1,4 @@
+from regrow.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""`regrow evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from regrow.cli.research import run_with_hydra
+from regrow.errors import RegrowError, require_choice
+from regrow.training.terminal import progress_bar, terminal
+
+if TYPE_CHECKING:
+    from regrow.segmentation.episode import Player
+
+SHOWN = ["reward", "object_pq", "object_miou", "nmi", "ami", "ari", "precision", "recall", "segments"]
+
+
+def main(arguments: list[str]) -> None:
+    run_with_hydra("evaluate", job, arguments)
+
+
+def job(config: dict[str, Any], folder: Path) -> None:
+    import pandas as pd
+
+    from regrow.env.dataset import prepare
+    from regrow.evaluation.scoring import play_scenes, score_table, write_scores
+    from regrow.scenes.sources import Split
+    from regrow.training.assembly import import_modules, scene_entries
+
+    require_choice("split", config["split"], get_args(Split))
+    import_modules(config)
+    player, console = _player(config), terminal()
+    entries = scene_entries(config["scenes"], config["split"])
+    with progress_bar(console) as bar:
+        scenes = (
+            prepare(entry.load(), player.task.preprocessing) for entry in bar.track(entries, description="scoring")
+        )
+        scores = score_table(play_scenes(player, scenes))
+    scores = pd.concat([scores, scores.mean().to_frame("mean").T]).rename_axis("scene")
+    write_scores(folder / "scores.csv", scores)
+    console.print(scores[SHOWN].to_string(float_format="{:.3f}".format, index_names=False))
+    console.print(f"All scores: {folder / 'scores.csv'}")
+
+
+def _player(config: dict[str, Any]) -> "Player":
+    from regrow.env.growers.base import Grower
+    from regrow.env.preprocessing import Preprocessing
+    from regrow.env.task import Task
+    from regrow.evaluation.players import RandomPlayer, SearchPlayer
+    from regrow.parts import build
+    from regrow.segmentation.agent import Agent
+
+    require_choice("agent", config["agent"], ("model", "random", "search"))
+    if config["agent"] == "model":
+        return Agent.load(None if config["model"] is None else str(config["model"]))
+    if config["model"] is not None:
+        raise RegrowError(f"agent={config['agent']} takes no model: set its rules with env= and grower=")
+    env = config["env"]
+    task = Task(Preprocessing(**env["preprocessing"]), build(config["grower"], Grower), max_steps=env["max_steps"])
+    return RandomPlayer(task) if config["agent"] == "random" else SearchPlayer(task, config["trials"])

@@ -1,0 +1,38 @@
+"""Choose the command, and turn what the user can put right into one line and a non-zero exit."""
+
+import importlib
+import sys
+
+from regrow.errors import RegrowError
+
+COMMANDS = {
+    "segment": "split a scan into segments: regrow segment SCAN -o OUT",
+    "train": "train an agent; takes Hydra overrides, and -m to sweep",
+    "evaluate": "score an agent on labelled scenes; takes Hydra overrides",
+    "generate": "write generated scenes to a folder; takes Hydra overrides",
+}
+USAGE = "\n".join(
+    [
+        "usage: regrow COMMAND [ARGUMENTS]\n",
+        *(f"  {name:10}{purpose}" for name, purpose in COMMANDS.items()),
+        "\nregrow COMMAND --help lists a command's options.",
+    ]
+)
+
+
+def main() -> None:
+    command, *arguments = sys.argv[1:] or ["--help"]
+    try:
+        if command in ("-h", "--help"):
+            print(USAGE)
+        elif command == "--version":
+            print("regrow", importlib.import_module("importlib.metadata").version("regrow"))
+        elif command in COMMANDS:
+            importlib.import_module(f"regrow.cli.{command}").main(arguments)
+        else:
+            raise RegrowError(f"unknown command {command!r}: choose from {', '.join(COMMANDS)}")
+    except RegrowError as error:
+        sys.exit(f"regrow: error: {' '.join(line.strip() for line in str(error).splitlines())}")
+    except KeyboardInterrupt:
+        print("regrow: interrupted", file=sys.stderr)
+        sys.exit(130)

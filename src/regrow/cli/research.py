@@ -1,0 +1,62 @@
+"""What the Hydra commands share: composing the config, and one-line errors."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import hydra
+import platformdirs
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from regrow.errors import RegrowError
+
+Job = Callable[[dict[str, Any], Path], Any]  # takes the resolved config and the job's folder
+
+
+def run_with_hydra(command: str, job: Job, arguments: list[str]) -> None:
+    """Compose conf/`command`.yaml with the overrides in `arguments`, and run the job or, with -m, a sweep of them."""
+    command_line = list(sys.argv)
+    _register_resolvers()
+
+    def task(config: DictConfig) -> Any:
+        _register_resolvers()  # a launcher may have brought us to a new process
+        sys.argv = command_line  # Lightning starts DDP's other processes by repeating it
+        folder = Path(HydraConfig.get().runtime.output_dir)
+        try:
+            return job(OmegaConf.to_container(config, resolve=True, throw_on_missing=True), folder)  # type: ignore[arg-type]
+        except Exception:
+            with suppress(OSError):
+                folder.rmdir()  # Hydra made it, and nothing has been written
+            raise
+
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print several lines and exit
+    # Hydra's parser takes overrides only in one unbroken run, so -m may stand anywhere.
+    sys.argv = [command_line[0], *sorted(arguments, key=lambda word: word not in ("-m", "--multirun"))]
+    try:
+        hydra.main("pkg://regrow.conf", command, version_base="1.3")(task)()
+    except MissingMandatoryValue as error:
+        raise RegrowError(f"{error.full_key} is needed: add {error.full_key}=...") from error
+    except (HydraException, OmegaConfBaseException) as error:
+        raise RegrowError(_summary(error)) from error
+    finally:
+        sys.argv = command_line
+
+
+def _summary(error: BaseException) -> str:
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, option = str(error.missing_cfg_file).rpartition("/")
+        return f"{group} must be one of {', '.join(error.options)}, not {option!r}"
+    if isinstance(error.__cause__, RegrowError):
+        return str(error.__cause__)
+    return (str(error) or str(error.__cause__)).strip().splitlines()[0]
+
+
+def _register_resolvers() -> None:
+    OmegaConf.register_new_resolver("user_cache", lambda: platformdirs.user_cache_dir("regrow"), replace=True)
+    OmegaConf.register_new_resolver("first_given", lambda first, second: str(first or second), replace=True)

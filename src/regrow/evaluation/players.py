@@ -1,0 +1,104 @@
+"""The floor and the ceiling for a trained agent: random actions, and a search that knows the true labels."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from regrow.cloud import NONE
+from regrow.env.episodes import Episodes, advance
+from regrow.env.observations.base import Arrays
+from regrow.env.rewards.matching import WallSplitReward
+from regrow.env.task import Task
+from regrow.env.vector import RegionGrowingVectorEnv
+from regrow.errors import require_count
+from regrow.parallel import spread
+
+LANES = 32  # trials grown at once
+
+
+class RandomPlayer:
+    """Draws uniformly from the action space."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    @property
+    def uses_true_labels(self) -> bool:
+        return self.task.observation.uses_true_labels
+
+    def act(self, env: RegionGrowingVectorEnv, observations: Arrays) -> Any:
+        env.action_space.seed(int(env.np_random.integers(2**31)))
+        return env.action_space.sample()
+
+
+class SearchPlayer:
+    """At each step grows `trials` regions from the observed candidates, and keeps the best by the true labels.
+
+    A region is worth its gain in the wall-split accuracy, less the points that it takes from other true segments
+    which have no region yet. The search stops when no trial pays for its change to the count penalty.
+    """
+
+    uses_true_labels = True
+
+    def __init__(self, task: Task, trials: int = 1024) -> None:
+        require_count("trials", trials)
+        self.task, self.trials = task, trials
+
+    def act(self, env: RegionGrowingVectorEnv, observations: Arrays) -> Any:
+        assert env.truth is not None
+        episodes, rng = env.episodes, env.np_random
+        if episodes.regions[0] == 0:
+            self.reward = WallSplitReward()
+            self.reward.attach(env.truth, LANES, int(env.step_limits.max()))
+            self.scratch = Episodes.empty(LANES, episodes.labels.shape[1], 0)
+        stop = self.task.action.express(env.graph, episodes, None, np.zeros(len(self.task.grower.ranges)))
+        open_rows = np.flatnonzero(episodes.labels[0, episodes.candidates[0]] == NONE)
+        if not len(open_rows):
+            return stop
+
+        scene, regions = episodes.scene[0], episodes.regions[0]
+        segments = slice(*env.truth.segment_start[scene : scene + 2])
+        worth, ledger = self.reward.worth[segments], self.reward.ledger
+        if regions:  # enter the region that the last action really grew
+            self.reward.pay(env.graph, copy(episodes), np.arange(1), np.zeros(1))
+            ledger.overlap[1:, regions - 1] = ledger.overlap[0, regions - 1]
+        accuracy = ledger.accuracy[0]
+        unclaimed = ~np.isin(np.arange(len(worth)), ledger.overlap[0, :regions].argmax(axis=1))
+        count_gain = self.reward.penalty * (1 if regions < len(worth) else -1)
+
+        best, action = -np.inf, stop
+        for _ in range(0, self.trials, LANES):
+            rows = rng.choice(open_rows, LANES)
+            values = rng.uniform(-1.5, 1.5, (LANES, len(self.task.grower.ranges))).clip(-1, 1)  # the ends matter most
+            self._try(env, rows, values)
+            gains = ledger.accuracy - accuracy
+            taken = ledger.overlap[:, regions, : len(worth)]
+            spoiled = taken * worth * unclaimed
+            spoiled[np.arange(LANES), taken.argmax(axis=1)] = 0
+            merit = np.where(gains + count_gain > 0, self._merit(gains, spoiled.sum(axis=1)), -np.inf)
+            if merit.max() > best:
+                best, lane = merit.max(), merit.argmax()
+                chosen = rows[lane], values[lane]
+        if best > -np.inf:
+            action = self.task.action.express(env.graph, episodes, *chosen)
+        return action
+
+    @staticmethod
+    def _merit(gains: np.ndarray, spoiled: np.ndarray) -> np.ndarray:
+        return gains - 2 * spoiled
+
+    def _try(self, env: RegionGrowingVectorEnv, rows: np.ndarray, values: np.ndarray) -> None:
+        """Take one step in every scratch lane, each from the state of the real episode."""
+        for name in ("scene", "regions", "labels", "free", "free_count"):
+            getattr(self.scratch, name)[:] = getattr(env.episodes, name)[0]
+        self.scratch.seed[:] = env.episodes.candidates[0, rows]
+        parameters, unused = self.task.grower.parameters(values), np.zeros(LANES)
+
+        def step_lanes(start: int, stop: int) -> None:
+            lanes = np.arange(start, stop)
+            self.task.grower.grow(env.graph, self.scratch, lanes, parameters)
+            advance(self.scratch, lanes, env.step_limits)
+            self.reward.pay(env.graph, self.scratch, lanes, unused)
+
+        spread(step_lanes, LANES)

@@ -1,0 +1,39 @@
+"""Score a player on labelled scenes."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regrow.cloud import Scene
+from regrow.env.dataset import Prepared
+from regrow.evaluation.metrics import clustering_metrics, overlap_metrics
+from regrow.io.atomic import atomic_write
+from regrow.segmentation.episode import Player, play
+
+
+class Outcome(NamedTuple):
+    scene: Scene
+    labels: np.ndarray  # per point, as `regrow.segment` gives them
+
+
+def play_scenes(player: Player, scenes: Iterable[Prepared]) -> Iterator[Outcome]:
+    for scene, nodes, truth in scenes:
+        yield Outcome(scene, nodes.point_labels(play(player, nodes.graph, truth)))
+
+
+def score_table(outcomes: Iterable[Outcome], clustering: bool = True) -> pd.DataFrame:
+    """One row of metrics per scene, indexed by its name."""
+    names, rows = [], []
+    for scene, labels in outcomes:
+        names.append(scene.name)
+        rows.append(overlap_metrics(scene, labels) | (clustering_metrics(scene, labels) if clustering else {}))
+    return pd.DataFrame(rows, pd.Index(names, name="scene"))
+
+
+def write_scores(path: Path, scores: pd.DataFrame) -> None:
+    """Write a CSV file. A scene name that a spreadsheet would take for a formula gets a leading apostrophe."""
+    with atomic_write(path) as file:
+        scores.rename(index=lambda name: f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name).to_csv(file)

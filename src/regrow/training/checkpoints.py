@@ -1,0 +1,45 @@
+"""Checkpoints that a kill at any moment leaves whole, and that load without running code."""
+
+import pickle
+import time
+from pathlib import Path
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.plugins.io import TorchCheckpointIO
+
+from regrow.errors import RegrowError
+from regrow.io.atomic import atomic_write
+from regrow.segmentation.agent import Agent
+from regrow.training.run_folder import RunFolder
+
+
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """Lightning's own stages the file in the temporary folder, and a move from there may be a copy."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None) -> None:
+        with atomic_write(Path(path)) as file:
+            torch.save(checkpoint, file)
+
+    def load_checkpoint(self, path: str | Path, *_: Any, **__: Any) -> dict[str, Any]:
+        try:
+            return dict(torch.load(path, map_location="cpu", weights_only=True))
+        except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
+            raise RegrowError(f"{path}: not a regrow checkpoint, or a damaged one") from error
+
+
+class Checkpoints(pl.callbacks.Checkpoint):
+    """Saves the checkpoint and exports the model every so many seconds, and at the end."""
+
+    def __init__(self, run: RunFolder, agent: Agent, seconds: float) -> None:
+        self.run, self.agent, self.seconds = run, agent, seconds
+        self.saved = time.monotonic()
+
+    def on_train_epoch_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        # Every process takes part in saving, so all follow the first one's clock.
+        if trainer.strategy.broadcast(trainer.should_stop or time.monotonic() - self.saved >= self.seconds):
+            trainer.save_checkpoint(self.run.checkpoint)
+            if trainer.is_global_zero:
+                self.agent.save(self.run.model)
+            self.saved = time.monotonic()

@@ -1,0 +1,68 @@
+"""The folder of one training run, and the rule that a run never overwrites another."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from regrow.errors import RegrowError
+from regrow.io.atomic import atomic_write
+from regrow.segmentation.agent import MODEL_NAME
+
+# Settings that do not change what has been learned so far.
+MAY_CHANGE = ("resume", "cache_dir", "validations", "checkpoint_seconds", "logger.", "trainer.", "algo.total_steps")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.csv"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoints" / "last.ckpt"
+
+    @property
+    def model(self) -> Path:
+        return self.path / MODEL_NAME
+
+    def read_config(self) -> dict[str, Any]:
+        try:
+            return dict(yaml.safe_load(self.config.read_bytes()))
+        except (OSError, yaml.YAMLError, TypeError, ValueError) as error:
+            raise RegrowError(f"{self.path}: not a run folder: it has no readable {self.config.name}") from error
+
+    def check_same_run(self, config: Mapping[str, Any]) -> None:
+        """Refuse to go on in a folder that holds the results of other settings."""
+        if not (self.checkpoint.exists() or self.model.exists()):
+            return
+        before, now = dict(flatten(self.read_config())), dict(flatten(config))
+        for key in before:
+            if before[key] != now.get(key) and not key.startswith(MAY_CHANGE):
+                raise RegrowError(
+                    f"{self.path} holds a run with {key}={before[key]}, not {now.get(key)}: use a new folder"
+                )
+        if not self.checkpoint.exists():
+            raise RegrowError(f"{self.path} holds a model but no checkpoint to go on from: use a new folder")
+
+    def write_config(self, config: Mapping[str, Any]) -> None:
+        with atomic_write(self.config) as file:
+            yaml.safe_dump(dict(config), file, encoding="utf-8", allow_unicode=True, sort_keys=False)
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield every setting under its dotted name."""
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
