@@ -71,7 +71,7 @@ def _squaring_turn(xy: np.ndarray) -> np.ndarray:
         return np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
 
     def sharpness(angle: float) -> int:
-        bins = ((xy @ turn(angle)[:2, :2] + 1) * 100).astype(np.int64)
+        bins = ((xy @ turn(angle)[:2, :2] + 1) * 400).astype(np.int64)
         return sum(np.square(np.bincount(column)).sum() for column in bins.T)
 
     angle = max(np.radians(np.arange(-45, 45, 0.5)), key=sharpness)
@@ -82,11 +82,11 @@ def _squaring_turn(xy: np.ndarray) -> np.ndarray:
 def _radii(points: np.ndarray) -> np.ndarray:
     gaps = KDTree(points, balanced_tree=False).query(points, k=[6], distance_upper_bound=1.0)[0][:, 0]
     # Stray points stay small.
-    return np.clip(0.8 * gaps, FINEST, np.clip(1.5 * np.median(gaps), FINEST, 0.02))
+    return np.clip(0.8 * gaps, FINEST, np.clip(1.2 * np.median(gaps), FINEST, 0.02))
 
 
 def _inside(points: np.ndarray) -> np.ndarray:
-    """A side is closed by the fullest thin slab in its outer third, if that hides much of the room."""
+    """A side is closed by the fullest thin slab in its half, if that hides much of the room."""
     low, size = points.min(axis=0), np.ptp(points, axis=0)
     cells = ((points - low) / np.maximum(size, FINEST) * SLABS).astype(np.int64).clip(max=SLABS - 1)
     # Coarser across the slab for sparse clouds, whose walls would otherwise be mostly holes.
@@ -97,7 +97,7 @@ def _inside(points: np.ndarray) -> np.ndarray:
         occupied[cells[:, axis], *np.delete(coarse, axis, axis=1).T] = True
         cover = (occupied[:-1] | occupied[1:]).sum(axis=(1, 2)) / occupied.any(axis=0).sum()
         for side, inwards in enumerate((1, -1)):
-            outer = np.arange(SLABS - 1)[::inwards][: SLABS // 3]
+            outer = np.arange(SLABS - 1)[::inwards][: SLABS // 2 - 2]
             slab = outer[cover[outer].argmax()]
             if cover[slab] > max(0.25, 1.5 * np.median(cover)):
                 offsets = points[(cells[:, axis] == slab) | (cells[:, axis] == slab + 1), axis]

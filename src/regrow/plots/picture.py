@@ -43,16 +43,22 @@ def draw_views(axes: Mapping[str, Axes], xyz: np.ndarray, labels: np.ndarray) ->
         panel.set_axis_off()
 
 
-def render(room: Cutaway, colours: np.ndarray, azimuth: float, elevation: float) -> np.ndarray:
-    """Return an (H, W, 3) uint8 orthographic view on white, given (M, 3) uint8 colours and angles in degrees."""
+def camera(azimuth: float, elevation: float) -> np.ndarray:
+    """Return the (3, 3) matrix whose columns point down the image, to its right and away from the eye."""
     around, up = np.radians([azimuth, elevation])
     towards_eye = np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
     right = np.array([-np.sin(around), np.cos(around), 0])
-    shown = room.unobstructed(towards_eye)
+    return np.column_stack([np.cross(right, towards_eye), right, -towards_eye])
+
+
+def render(room: Cutaway, colours: np.ndarray, azimuth: float, elevation: float) -> np.ndarray:
+    """Return an (H, W, 3) uint8 orthographic view on white, given (M, 3) uint8 colours and angles in degrees."""
+    frame = camera(azimuth, elevation)
+    shown = room.unobstructed(-frame[:, 2])
     if not shown.any():
         return np.full((PIXELS, PIXELS, 3), 255, dtype=np.uint8)
 
-    seen = room.xyz[shown] @ np.column_stack([np.cross(right, towards_eye), right, -towards_eye])  # row, column, depth
+    seen = room.xyz[shown] @ frame
     radii = room.radii[shown]
     seen -= seen.min(axis=0) - radii.max()
     size = seen[:, :2].max(axis=0) + radii.max()
