@@ -1,12 +1,15 @@
 """The networks as one would first write them. Each takes its fast twin's arguments and state dict."""
 
+from importlib.resources import files
 from itertools import accumulate, pairwise
 
 import torch
+from omegaconf import OmegaConf
 from torch import nn
 from torch_geometric.nn import EdgeConv
 
 from regrow.networks.base import Encoding, Network
+from regrow.parts import build
 
 
 def dense_layers(*widths):
@@ -141,3 +144,64 @@ class PlainVoxel3D(Network):
         if not candidates:
             return Encoding(scene, None)
         return Encoding(scene, run([self.candidate_layer], beside(torch.cat(features, dim=2), scene)))
+
+
+def preset(name):
+    """The network's and the observation's entries of conf/network/NAME.yaml."""
+    text = (files("regrow.conf") / "network" / f"{name}.yaml").read_text()
+    spec = OmegaConf.to_container(OmegaConf.create(text), resolve=True)
+    return spec, spec.pop("observation")
+
+
+def twins(name, observations, **changes):
+    """A preset, for observations like these, and its plain version with the same weights."""
+    spec = preset(name)[0] | changes
+    shapes = {entry: tuple(batch.shape[1:]) for entry, batch in observations.items()}
+    fast = build(spec, Network, shapes)
+    plain_class = {"PointNet": PlainPointNet, "LDGCNN": PlainLDGCNN, "Voxel3D": PlainVoxel3D}[type(fast).__name__]
+    plain = plain_class(shapes, **{key: value for key, value in spec.items() if key != "_target_"})
+    plain.load_state_dict(fast.state_dict())
+    return fast, plain
+
+
+def outputs_and_gradients(network, observations, candidates):
+    """Both by name. The loss weighs every output differently."""
+    network.zero_grad()
+    outputs = {name: value for name, value in network(observations, candidates)._asdict().items() if value is not None}
+    sum((value.flatten() * torch.arange(value.numel()).cos().to(value)).sum() for value in outputs.values()).backward()
+    return outputs | {name: value.grad for name, value in network.named_parameters() if value.grad is not None}
+
+
+def assert_twins_agree(fast, plain, observations, candidates, tolerance=1e-9):
+    """Each output and gradient is the plain network's, to a share `tolerance` of its norm. Returns the plain ones."""
+    found, expected = (outputs_and_gradients(network, observations, candidates) for network in (fast, plain))
+    assert found.keys() == expected.keys()
+    for name, value in expected.items():
+        assert found[name].shape == value.shape, name
+        assert (found[name] - value).norm() <= tolerance * value.norm() + 1e-12, name
+    return expected
+
+
+def assert_runs_everywhere(network, observations):
+    """It repeats, with and without a graph; it is close under bfloat16; and it runs off the CPU."""
+    first, second = (outputs_and_gradients(network, observations, True) for _ in range(2))
+    assert all(torch.equal(first[name], second[name]) for name in first)
+    assert first["scene"].shape[1:] == (network.scene_width,)
+    assert first["candidates"].shape[2:] == (network.candidate_width,)
+    with torch.no_grad():
+        assert torch.equal(network(observations, candidates=False).scene, first["scene"])
+
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = network(observations)
+    network.zero_grad()
+    (rounded.scene.sum() + rounded.candidates.sum()).backward()
+    assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
+    for name, value in rounded._asdict().items():
+        assert (value - first[name]).norm() < 0.1 * first[name].norm(), name
+
+    # The meta device takes the same branches as CUDA, and refuses NumPy and CPU tensors as CUDA does.
+    device = "cuda" if torch.cuda.is_available() else "meta"
+    moved = outputs_and_gradients(
+        network.to(device), {key: value.to(device) for key, value in observations.items()}, True
+    )
+    assert {name: value.shape for name, value in moved.items()} == {name: value.shape for name, value in first.items()}

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
-from regrow.networks.layers import chunk_size, point_max
+from regrow.networks.layers import chunk_size, point_argmax
 from regrow.parallel import kernel
 
 
@@ -83,5 +83,5 @@ class EdgeConv(MessagePassing):
         return neighbours.gather(2, self.propagate(edges, x=messages.flatten(0, 1)).view_as(messages))
 
     def aggregate(self, inputs: Tensor) -> Tensor:
-        """Which of a point's edges wins each channel. They are consecutive and equally many, so nothing is scattered."""
-        return point_max(inputs.unflatten(0, (-1, self.neighbours)))[1]
+        """Which of a point's edges wins each channel. Every point has k in a row, so nothing is scattered."""
+        return point_argmax(inputs.unflatten(0, (-1, self.neighbours)))

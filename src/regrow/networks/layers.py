@@ -8,8 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from regrow.errors import RegrowError, require_count
+from regrow.networks.base import Shapes
+from regrow.networks.winners import find_winners
+
 # Rows of per-point features that one core works on at a time.
-CHUNK_ROWS = 2048
+CHUNK_ROWS = 4096
 
 
 class Affine(NamedTuple):
@@ -24,6 +28,21 @@ class Affine(NamedTuple):
     def after(self, transform: Tensor | None) -> "Affine":
         """The layer that multiplies by `transform` (B, inputs, inputs) first, at no cost per point."""
         return self if transform is None else Affine(transform @ self.weight, self.bias)
+
+
+def entry_shape(shapes: Shapes, name: str) -> tuple[int, ...]:
+    """The shape of an entry of the observation that a network cannot do without."""
+    if name not in shapes:
+        raise RegrowError(f"this network reads {name!r}, but its observation gives only {', '.join(shapes)}")
+    return shapes[name]
+
+
+def require_widths(name: str, widths: object, least: int = 1) -> None:
+    """Refuse a setting that is not a list of `least` or more layer widths."""
+    if not isinstance(widths, Sequence) or len(widths) < least:
+        raise RegrowError(f"{name} must be a list of {least} or more layer widths, not {widths!r}")
+    for width in widths:
+        require_count(f"each of {name}", width)
 
 
 def linears(*widths: int) -> nn.ModuleList:
@@ -48,12 +67,11 @@ def mlp(features: Tensor, layers: Iterable[Affine]) -> Tensor:
     return features
 
 
-def point_max(features: Tensor) -> tuple[Tensor, Tensor]:
-    """Each channel's maximum over the points of (B, N, C), and the point that holds it: both (B, C)."""
-    # Channels-last pooling is vectorised on the CPU, where Tensor.max with indices is not.
+def point_argmax(features: Tensor) -> Tensor:
+    """The point of (B, N, C) that holds each channel's maximum: (B, C)."""
+    # Channels-last pooling is vectorised on the CPU, where Tensor.argmax is not.
     image = features[:, :, None].permute(0, 3, 1, 2)
-    maxima, winners = functional.max_pool2d(image, (features.shape[1], 1), return_indices=True)
-    return maxima.flatten(1), winners.flatten(1)
+    return functional.max_pool2d(image, (features.shape[1], 1), return_indices=True)[1].flatten(1)
 
 
 def rows_at(features: Tensor, index: Tensor) -> Tensor:
@@ -89,9 +107,9 @@ def max_pooled_mlp(points: Tensor, layers: Sequence[Affine]) -> Tensor:
     the layers run again on the C winners alone. The last bias and ReLU commute with the maximum.
     """
     *hidden, last = layers
-    with torch.no_grad():
-        found = [point_max(mlp(piece, own) @ last.weight) for piece, own in chunks(points, hidden)]
-    maxima, winners = map(torch.cat, zip(*found, strict=True))
-    if torch.is_grad_enabled():
-        maxima = (mlp(rows_at(points, winners), hidden) * last.weight.T).sum(2)
-    return (maxima + last.bias).relu_()
+    if hidden and points.is_cpu:
+        winners = find_winners(points, layers)
+    else:
+        with torch.no_grad():
+            winners = torch.cat([point_argmax(mlp(piece, own) @ last.weight) for piece, own in chunks(points, hidden)])
+    return ((mlp(rows_at(points, winners), hidden) * last.weight.T.contiguous()).sum(2) + last.bias).relu_()

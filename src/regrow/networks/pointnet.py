@@ -1,12 +1,25 @@
 """The segmentation PointNet of Qi et al. 2017, in the light form of Tiator et al. 2020 (Figure 5, Table 4)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from regrow.errors import require_count
 from regrow.networks.base import Encoding, Network, Observations, Shapes
-from regrow.networks.layers import Affine, affines, chunks, linears, max_pooled_mlp, mlp, point_max, with_context
+from regrow.networks.layers import (
+    Affine,
+    affines,
+    chunks,
+    entry_shape,
+    linears,
+    max_pooled_mlp,
+    mlp,
+    point_argmax,
+    require_widths,
+    with_context,
+)
 
 
 class TransformNet(nn.Module):
@@ -26,6 +39,24 @@ class TransformNet(nn.Module):
         *shared, dense = affines(self.layers)
         pooled = max_pooled_mlp(points, [*before, *shared])
         return self.matrix(dense(pooled).relu_()).view(-1, self.size, self.size)
+
+
+class _MaxAndMean(torch.autograd.Function):
+    """Pools (B, N, C) to (B, 2C), and passes the features on.
+
+    The backward pass adds the pool's gradient into theirs in place, where autograd would make four more
+    arrays of that size. So the features passed on may feed one linear layer and nothing else.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor) -> tuple[Tensor, Tensor]:
+        ctx.winners = point_argmax(features)[:, None]
+        return features, torch.cat([features.gather(1, ctx.winners)[:, 0], features.mean(1)], 1)
+
+    @staticmethod
+    def backward(ctx: Any, features_grad: Tensor, pooled_grad: Tensor) -> Tensor:
+        max_grad, mean_grad = pooled_grad[:, None].chunk(2, dim=2)
+        return features_grad.add_(mean_grad / features_grad.shape[1]).scatter_add_(1, ctx.winners, max_grad)
 
 
 class PointNet(Network):
@@ -51,7 +82,12 @@ class PointNet(Network):
         transform_widths: Sequence[int] = (),
     ) -> None:
         super().__init__()
-        count, inputs = shapes["points"]
+        require_widths("local_widths", local_widths)
+        require_widths("point_widths", point_widths)
+        require_widths("global_widths", global_widths, least=0)
+        require_widths("transform_widths", transform_widths, least=2 if transform_widths else 0)
+        require_count("scene_width", scene_width)
+        count, inputs = entry_shape(shapes, "points")
         local_width = local_widths[-1]
         self.scene_width, self.candidate_width = scene_width, point_widths[-1]
         self.input_transform = TransformNet(inputs, transform_widths) if transform_widths else None
@@ -86,7 +122,8 @@ class PointNet(Network):
         features = mlp(points, local)
         if transform is not None:
             features = features @ transform
-        scene = self.scene_layer(torch.cat([point_max(features)[0], features.mean(1)], 1)).relu_()
+        features, pooled = _MaxAndMean.apply(features)
+        scene = self.scene_layer(pooled).relu_()
         return Encoding(scene, mlp(features, self._feedback(scene, None)) if candidates else None)
 
     def _encode_by_scores(

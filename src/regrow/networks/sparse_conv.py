@@ -10,10 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from regrow.networks.layers import rows_at
 from regrow.parallel import kernel, spread
 
 
@@ -133,7 +131,8 @@ def _kernels(inputs: int, channels: int, size: int) -> tuple[Callable[..., None]
     return forward, backward
 
 
-def _over_samples(work: Callable[..., None], shared: tuple[Any, ...], *batches: Tensor) -> None:
+def over_samples(work: Callable[..., None], shared: tuple[Any, ...], *batches: Tensor) -> None:
+    """Call a kernel across threads, on `shared` and on slices of the `batches`. Its outputs must be contiguous."""
     arrays = [batch.detach().contiguous().numpy() for batch in batches]
     spread(lambda start, stop: work(*shared, *(array[start:stop] for array in arrays)), len(arrays[0]))
 
@@ -151,7 +150,7 @@ class _SparseConvPool(torch.autograd.Function):
         winners = torch.empty_like(pooled, dtype=torch.uint32)
         probed = weights.new_empty(*probes.shape, channels)
         runs = weights.detach().contiguous().view(size * size, inputs, -1).numpy()
-        _over_samples(convolve, (layout, runs), cells, voxels, probes, pooled, winners, probed)
+        over_samples(convolve, (layout, runs), cells, voxels, probes, pooled, winners, probed)
         ctx.layout = layout
         ctx.save_for_backward(cells, voxels, probes, winners)
         return pooled, probed
@@ -162,54 +161,17 @@ class _SparseConvPool(torch.autograd.Function):
         # One sum per sample keeps the result the same for any number of threads.
         grads = voxels.new_empty(len(cells), *ctx.shape)
         runs = grads.flatten(4).flatten(1, 2)
-        _over_samples(ctx.correlate, (ctx.layout,), cells, voxels, probes, pooled_grad, winners, probed_grad, runs)
+        over_samples(ctx.correlate, (ctx.layout,), cells, voxels, probes, pooled_grad, winners, probed_grad, runs)
         return grads.sum(0), None, None, None, None
 
 
-def as_rows(grid: Tensor) -> Tensor:
-    """(B, C, S, S, S) as (B, S³, C): a view, where channels are last in memory."""
-    return grid.permute(0, 2, 3, 4, 1).flatten(1, 3)
+def sparse_conv_pool(
+    weight: Tensor, cells: Tensor, voxels: Tensor, probes: Tensor, resolution: int, padding: int, pool: int, stride: int
+) -> tuple[Tensor, Tensor]:
+    """Convolve by `weight` (C, inputs, K, K, K) a grid that is zero but for `voxels` (B, V, inputs) at `cells`.
 
-
-def as_grid(rows: Tensor) -> Tensor:
-    """The inverse of `as_rows`."""
-    side = round(rows.shape[1] ** (1 / 3))
-    return rows.unflatten(1, (side, side, side)).permute(0, 4, 1, 2, 3)
-
-
-class ConvPool(nn.Module):
-    """Convolution, ReLU and max-pool of a cube of side `side`.
-
-    Both ways in return the pooled grid (B, C, P, P, P), and the convolution's features (B, M, C) at its
-    flat cells `probes` (B, M).
+    Returns the max-pooled cells (B, P³, C), and the convolution's own cells `probes` (B, M) as (B, M, C).
+    No bounds are checked.
     """
-
-    def __init__(self, side: int, inputs: int, channels: int, size: int, padding: int, pool: int, stride: int) -> None:
-        super().__init__()
-        self.conv = nn.Conv3d(inputs, channels, size, padding=padding)
-        self.side, self.size, self.padding, self.pool, self.stride = side, size, padding, pool, stride
-        self.conv_side = side + 2 * padding - size + 1
-        self.pooled_side = (self.conv_side - pool) // stride + 1
-
-    def forward(self, grid: Tensor, probes: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        features = self.conv(grid)
-        pooled = functional.max_pool3d(features, self.pool, self.stride).relu()
-        return pooled, None if probes is None else rows_at(as_rows(features), probes).relu()
-
-    def from_voxels(self, cells: Tensor, voxels: Tensor, probes: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        """The same for the grid that is zero but for `voxels` (B, V, inputs) at `cells` (B, V), padded with -1."""
-        if not voxels.is_cpu:
-            return self(dense_grid(cells, voxels, self.side), probes)
-        layout = _layout(self.side, self.size, self.padding, self.pool, self.stride)
-        weights = self.conv.weight.flip(2, 3, 4).permute(2, 3, 1, 4, 0)
-        asked = torch.empty(len(cells), 0, dtype=torch.int64) if probes is None else probes
-        pooled, probed = _SparseConvPool.apply(weights, cells, voxels, asked, layout)
-        pooled, probed = (features.add_(self.conv.bias).relu_() for features in (pooled, probed))
-        return as_grid(pooled), None if probes is None else probed
-
-
-def dense_grid(cells: Tensor, voxels: Tensor, side: int) -> Tensor:
-    """Sparse voxels as a grid (B, inputs, side, side, side)."""
-    rows = voxels.new_zeros(len(cells), side**3 + 1, voxels.shape[2])  # padding lands in the last row
-    rows[torch.arange(len(cells), device=cells.device)[:, None], cells] = voxels
-    return as_grid(rows[:, :-1])
+    layout = _layout(resolution, weight.shape[2], padding, pool, stride)
+    return _SparseConvPool.apply(weight.flip(2, 3, 4).permute(2, 3, 1, 4, 0), cells, voxels, probes, layout)

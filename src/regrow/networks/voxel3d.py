@@ -4,11 +4,72 @@ from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from regrow.errors import RegrowError
+from regrow.errors import RegrowError, require_count
 from regrow.networks.base import Encoding, Network, Observations, Shapes
-from regrow.networks.layers import mlp, with_context
-from regrow.networks.sparse_conv import ConvPool
+from regrow.networks.layers import entry_shape, mlp, rows_at, with_context
+from regrow.networks.sparse_conv import sparse_conv_pool
+from regrow.networks.sparse_gradient import conv_with_sparse_gradient
+
+MAX_RESOLUTION = 256  # where one sample's first convolution, at 16 channels, takes a gigabyte
+
+
+def _as_rows(grid: Tensor) -> Tensor:
+    """(B, C, S, S, S) as (B, S³, C): a view, where channels are last in memory."""
+    return grid.permute(0, 2, 3, 4, 1).flatten(1, 3)
+
+
+def _as_grid(rows: Tensor) -> Tensor:
+    """The inverse of `_as_rows`."""
+    side = round(rows.shape[1] ** (1 / 3))
+    return rows.unflatten(1, (side, side, side)).permute(0, 4, 1, 2, 3)
+
+
+class ConvPool(nn.Module):
+    """Convolution, ReLU and max-pool of a cube of side `side`.
+
+    Both ways in return the pooled grid (B, C, P, P, P), and the convolution's features (B, M, C) at its
+    flat cells `probes` (B, M).
+    """
+
+    def __init__(self, side: int, inputs: int, channels: int, size: int, padding: int, pool: int, stride: int) -> None:
+        super().__init__()
+        for name, value in {"channels": channels, "size": size, "pool": pool, "stride": stride}.items():
+            require_count(f"a stage's {name}", value)
+        if padding not in range(size):
+            raise RegrowError(f"a stage of size {size} needs a padding from 0 to {size - 1}, not {padding!r}")
+        self.conv = nn.Conv3d(inputs, channels, size, padding=padding)
+        self.side, self.size, self.padding, self.pool, self.stride = side, size, padding, pool, stride
+        self.conv_side = side + 2 * padding - size + 1
+        self.pooled_side = (self.conv_side - pool) // stride + 1
+
+    def forward(self, grid: Tensor, probes: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        # After a pool of 27 cells or more so few have a gradient that visiting only those is faster.
+        if grid.is_cpu and self.pool >= 3 and not torch.is_autocast_enabled("cpu"):
+            features = conv_with_sparse_gradient(functional.pad(grid, [self.padding] * 6), self.conv)
+        else:
+            features = self.conv(grid)
+        pooled = functional.max_pool3d(features, self.pool, self.stride).relu()
+        return pooled, None if probes is None else rows_at(_as_rows(features), probes).relu()
+
+    def from_voxels(self, cells: Tensor, voxels: Tensor, probes: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """The same for the grid that is zero but for `voxels` (B, V, inputs) at `cells` (B, V), padded with -1."""
+        if not voxels.is_cpu:
+            return self(dense_grid(cells, voxels, self.side), probes)
+        asked = torch.empty(len(cells), 0, dtype=torch.int64) if probes is None else probes
+        pooled, probed = sparse_conv_pool(
+            self.conv.weight, cells, voxels, asked, self.side, self.padding, self.pool, self.stride
+        )
+        pooled, probed = (features.add_(self.conv.bias).relu_() for features in (pooled, probed))
+        return _as_grid(pooled), None if probes is None else probed
+
+
+def dense_grid(cells: Tensor, voxels: Tensor, side: int) -> Tensor:
+    """Sparse voxels as a grid (B, inputs, side, side, side)."""
+    rows = voxels.new_zeros(len(cells), side**3 + 1, voxels.shape[2])  # padding lands in the last row
+    rows[torch.arange(len(cells), device=cells.device)[:, None], cells] = voxels
+    return _as_grid(rows[:, :-1])
 
 
 class Voxel3D(Network):
@@ -27,16 +88,19 @@ class Voxel3D(Network):
         self, shapes: Shapes, resolution: int, stages: Sequence[Mapping[str, int]], candidate_width: int
     ) -> None:
         super().__init__()
+        require_count("resolution", resolution)
+        require_count("the number of stages", len(stages))
+        require_count("candidate_width", candidate_width)
+        if resolution > MAX_RESOLUTION:
+            raise RegrowError(f"the voxel network's resolution may be at most {MAX_RESOLUTION}, not {resolution}")
         self.resolution = resolution
         built: list[ConvPool] = []
-        side, channels = resolution, shapes["voxels"][-1]
+        side, channels = resolution, entry_shape(shapes, "voxels")[-1]
         for number, sizes in enumerate(stages, 1):
             stage = ConvPool(side, channels, **sizes)
             side, channels = stage.pooled_side, sizes["channels"]
             if side < 1:
                 raise RegrowError(f"a resolution of {resolution} leaves no voxel after the network's stage {number}")
-            if not 0 <= stage.padding < stage.size:
-                raise RegrowError(f"the voxel network's stage {number} needs a padding from 0 to {stage.size - 1}")
             built.append(stage)
         self.stages = nn.ModuleList(built)
         self.scene_width, self.candidate_width = channels * side**3, candidate_width
