@@ -9,6 +9,7 @@ MAX_SAMPLED = 600_000
 MAX_DRAWN = 150_000
 FINEST = 1 / 400  # of the room's longest side: about two pixels
 SLABS = 40  # per axis, in the search for walls, floor and ceiling
+BEYOND = 0.2  # the share of points that may lie outside a wall, as if seen through its windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Cutaway:
         """Return an (M,) mask without the walls, floor or ceiling on the side of an eye in this (3,) direction."""
         low = np.where(towards_eye < -0.01, self.inside[0], -np.inf)
         high = np.where(towards_eye > 0.01, self.inside[1], np.inf)
-        return ((self.xyz >= low) & (self.xyz <= high)).all(axis=1)
+        return np.logical_and.reduce((self.xyz >= low) & (self.xyz <= high), axis=1)
 
 
 def _unit_box(points: np.ndarray) -> np.ndarray:
@@ -81,26 +82,38 @@ def _squaring_turn(xy: np.ndarray) -> np.ndarray:
 
 def _radii(points: np.ndarray) -> np.ndarray:
     gaps = KDTree(points, balanced_tree=False).query(points, k=[6], distance_upper_bound=1.0)[0][:, 0]
-    # Stray points stay small.
-    return np.clip(0.8 * gaps, FINEST, np.clip(1.2 * np.median(gaps), FINEST, 0.02))
+    usual = np.clip(1.2 * np.median(gaps), FINEST, 0.02)
+    stray = gaps > 2.5 * np.median(gaps)
+    return np.clip(0.8 * gaps, FINEST, np.where(stray, max(usual / 3, FINEST), usual))
 
 
 def _inside(points: np.ndarray) -> np.ndarray:
-    """A side is closed by the fullest thin slab in its half, if that hides much of the room."""
+    """A side is closed by the fullest thin slab near it, if that hides much of the room."""
     low, size = points.min(axis=0), np.ptp(points, axis=0)
     cells = ((points - low) / np.maximum(size, FINEST) * SLABS).astype(np.int64).clip(max=SLABS - 1)
     # Coarser across the slab for sparse clouds, whose walls would otherwise be mostly holes.
     coarse = cells // (1 if len(points) > 20_000 else 2 if len(points) > 4_000 else 4)
     inside = np.array([[-np.inf] * 3, [np.inf] * 3])
-    for axis in np.flatnonzero(size > 0.1):
+    for axis in np.flatnonzero(size > 0.1).tolist():
         occupied = np.zeros((SLABS, SLABS, SLABS), dtype=bool)
         occupied[cells[:, axis], *np.delete(coarse, axis, axis=1).T] = True
         cover = (occupied[:-1] | occupied[1:]).sum(axis=(1, 2)) / occupied.any(axis=0).sum()
+        shares = np.bincount(cells[:, axis], minlength=SLABS) / len(points)
         for side, inwards in enumerate((1, -1)):
-            outer = np.arange(SLABS - 1)[::inwards][: SLABS // 2 - 2]
+            outermost = np.searchsorted(np.cumsum(shares[::inwards]), BEYOND) + 1
+            outer = np.arange(SLABS - 1)[::inwards][: min(outermost, SLABS // 2 - 2)]
             slab = outer[cover[outer].argmax()]
-            if cover[slab] > max(0.25, 1.5 * np.median(cover)):
-                offsets = points[(cells[:, axis] == slab) | (cells[:, axis] == slab + 1), axis]
-                middle = np.median(offsets)
-                inside[side, axis] = middle + inwards * (0.006 + min(5 * np.median(abs(offsets - middle)), 0.02))
+            sheet = points[(cells[:, axis] == slab) | (cells[:, axis] == slab + 1)]
+            if cover[slab] > max(0.25, 1.5 * np.median(cover)) and _spans(sheet, size, axis):
+                middle = np.median(sheet[:, axis])
+                roughness = np.median(abs(sheet[:, axis] - middle))
+                inside[side, axis] = middle + inwards * (0.006 + min(5 * roughness, 0.02))
     return inside
+
+
+def _spans(sheet: np.ndarray, size: np.ndarray, axis: int) -> bool:
+    """Whether the points are wide enough for a side of the room. On an open table, an object's face may be tall too."""
+    if axis != 2:  # the strip of floor under a wall says nothing
+        sheet = sheet[sheet[:, 2] >= sheet[:, 2].min() + 0.1 * np.ptp(sheet[:, 2])]
+    low, high = np.quantile(sheet, [0.05, 0.95], axis=0)
+    return bool(np.delete(high - low > 0.25 * size, axis).all())

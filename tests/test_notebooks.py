@@ -1,0 +1,56 @@
+from collections import Counter
+from pathlib import Path
+
+import nbformat
+import pytest
+from jupyter_client import AsyncKernelManager
+from jupyter_core.utils import run_sync
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+PNG, TABLE, PLOTLY = "image/png", "text/html", "application/vnd.plotly.v1+json"
+SHOWN = {"episode": {PLOTLY: 7}, "scenes": {TABLE: 1, PNG: 1}, "segmentations": {PNG: 2}, "training": {PNG: 2}}
+
+
+def read(name):
+    return nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
+
+
+@pytest.fixture(scope="module")
+def execute():
+    """Run notebooks in one kernel, which imports torch once, and count their outputs by type."""
+    kernel = AsyncKernelManager(kernel_name="python3")
+
+    def run(name, runs):
+        notebook = read(name)
+        reset = (
+            f"import os\nos.environ['REGROW_RUNS'] = {str(runs)!r}\nos.environ.pop('REGROW_SCENES', None)\n%reset -f"
+        )
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(reset))
+        client = NotebookClient(notebook, km=kernel, resources={"metadata": {"path": NOTEBOOKS}})
+        try:
+            client.execute()
+        finally:
+            client.kc.stop_channels()
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        return Counter(kind for output in outputs for kind in output.get("data", {}) if kind != "text/plain")
+
+    yield run
+    run_sync(kernel.shutdown_kernel)(now=True)
+
+
+def test_every_notebook_is_run_here_and_saved_without_outputs():
+    assert {path.stem for path in NOTEBOOKS.glob("*.ipynb")} == set(SHOWN)
+    assert not any(cell.get("outputs") for name in SHOWN for cell in read(name).cells)
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_a_notebook_draws_its_figures(execute, smoke_runs, name):
+    assert execute(name, smoke_runs) == SHOWN[name]
+
+
+@pytest.mark.parametrize("name", ["segmentations", "training"])
+def test_without_runs_a_notebook_says_what_to_run(execute, tmp_path, name):
+    with pytest.raises(CellExecutionError, match="holds no training runs: make some with `regrow train"):
+        execute(name, tmp_path)
