@@ -25,7 +25,7 @@ class Run:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The config under dotted keys, such as `names.network`."""
-        return dict(_flatten(self.config))
+        return dict(flatten(self.config))
 
 
 Groups = Mapping[str, Sequence[Run]]  # from a label to one run per seed
@@ -90,10 +90,11 @@ def _read(folder: Path) -> Run | None:
     return Run(folder, config, metrics) if len(metrics) else None
 
 
-def _flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the leaves of a nested config under dotted keys."""
     for key, value in config.items():
         if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
