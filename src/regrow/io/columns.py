@@ -96,7 +96,7 @@ def cloud_from_columns(columns: dict[str, np.ndarray], faces: np.ndarray | None 
 
 def _stack(columns: dict[str, np.ndarray], names: list[str], at_least: type) -> np.ndarray:
     arrays = [columns[name] for name in names]
-    if any(array.ndim != 1 for array in arrays):
+    if any(array.ndim != 1 or array.dtype.kind == "U" for array in arrays):
         raise RegrowError(f"{', '.join(names)} must each be one number per point")
     with np.errstate(invalid="ignore"):  # widening a signalling NaN
         return np.stack(arrays, axis=1, dtype=np.result_type(at_least, *arrays))

@@ -24,11 +24,11 @@ def read(path: Path) -> Cloud:
     table = _read_table(path, layout)
     if layout.count is not None and len(table) < layout.count:
         raise named.cut_short(f"{layout.count:,} points")
-    if layout.names is None:
-        values = [_numbers(table[column], layout) for column in table]
-        columns = dict(zip(_names_by_value(values), values, strict=True))
-    else:
-        columns = _named_columns(table, layout, layout.names)
+    values = {index: _values(column, layout) for index, column in table.items()}
+    names = _names_by_value(values) if layout.names is None else _names_in_header(table, layout.names, layout.width)
+    titles = [names.get(index) or f"column_{index + 1}" for index in values]
+    named.check_unique(titles)
+    columns = dict(zip(titles, values.values(), strict=True))
     _check_gaps(table, columns)
     return named.cloud_from_columns(columns)
 
@@ -37,7 +37,7 @@ def _read_table(path: Path, layout: Layout) -> pd.DataFrame:
     """Return the rows and columns that are not blank. The index is the line number, and NaN an empty cell."""
     try:
         with path.open(encoding=ENCODING, errors="replace") as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `_numbers` deals with mixed columns
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `_values` deals with mixed columns
             for _ in range(layout.skipped):  # pandas would take a quote in a title for the start of a cell
                 file.readline()
             table = pd.read_csv(
@@ -51,7 +51,6 @@ def _read_table(path: Path, layout: Layout) -> pd.DataFrame:
                 skip_blank_lines=False,
                 keep_default_na=False,
                 na_values=[""],
-                float_precision="round_trip",
             )
     except pd.errors.ParserError as error:
         cause = str(error).partition("C error: ")[2] or str(error)
@@ -61,39 +60,31 @@ def _read_table(path: Path, layout: Layout) -> pd.DataFrame:
     return table.dropna(how="all").dropna(how="all", axis="columns")
 
 
-def _numbers(column: pd.Series, layout: Layout) -> np.ndarray:
-    """Return int64 where every cell is a whole number, however it is written, and otherwise float64."""
+def _values(column: pd.Series, layout: Layout) -> np.ndarray:
+    """Return int64 for whole numbers, however they are written, float64 for others, and str for mostly words."""
     if column.dtype.kind in "biu":
         return column.to_numpy()
     if column.dtype.kind != "f":
-        cells = column.fillna("nan").astype(str).str.strip().str.lower()
+        # Among decimal commas a point may separate thousands, so it must not pass as a decimal sign.
+        cells = column.replace(r"\.", "?", regex=True) if layout.decimal == "," else column
+        cells = cells.fillna("nan").astype(str).str.strip().str.lower().str.replace(layout.decimal, ".")
         cells = cells.replace(dict.fromkeys(_NOT_A_NUMBER, "nan") | {"true": "1", "false": "0"})
-        cells = cells.str.replace(layout.decimal, ".")
-        wrong = pd.to_numeric(cells, errors="coerce").isna() & (cells != "nan")
-        if wrong.any():
-            line = wrong.idxmax()
+        is_number = pd.to_numeric(cells, errors="coerce").notna()
+        is_word = ~is_number & (cells != "nan")
+        if is_word.sum() > is_number.sum() and not cells[is_word].str.fullmatch(r"[-+\d.,? ]+").all():
+            return column.fillna("").to_numpy(dtype=str)
+        if is_word.any():
+            line = is_word.idxmax()
             raise RegrowError(f"line {line}: {str(column[line])[:40]!r} in column {column.name + 1} is not a number")
         column = cells
     values = column.to_numpy(dtype=np.float64)
     return values.astype(np.int64) if named.is_whole(values, -(2**53), 2**53) else values
 
 
-def _named_columns(table: pd.DataFrame, layout: Layout, header: list[str]) -> dict[str, np.ndarray]:
-    names = dict(enumerate(header))
-    if max(table.columns) >= len(header) or any(header[layout.width :]):
-        raise RegrowError(f"the header names {len(header)} columns, but line {table.index[0]} has {layout.width}")
-    triples = (named.POSITION_NAMES, named.NORMAL_NAMES, named.COLOUR_NAMES)
-    numeric = {name for choices in triples for name in named.find_names(header, choices)}
-    columns = {}
-    for index, column in table.items():
-        name = names[index] or f"column_{index + 1}"
-        try:
-            columns[name] = _numbers(column, layout)
-        except RegrowError:
-            if name in numeric:
-                raise
-            columns[name] = column.fillna("").to_numpy(dtype=str)
-    return columns
+def _names_in_header(table: pd.DataFrame, header: list[str], width: int) -> dict[int, str]:
+    if max(table.columns) >= len(header) or any(header[width:]):
+        raise RegrowError(f"the header names {len(header)} columns, but line {table.index[0]} has {width}")
+    return dict(enumerate(header))
 
 
 def _check_gaps(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> None:
@@ -108,13 +99,15 @@ def _check_gaps(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> None:
         raise RegrowError(f"line {gaps.idxmax()}: a value is missing; if it is unknown, write nan")
 
 
-def _names_by_value(values: list[np.ndarray]) -> list[str]:
-    """Name the columns of a headerless table. Those that their values leave in doubt are `column_4` and so on."""
+def _names_by_value(columns: dict[int, np.ndarray]) -> dict[int, str]:
+    """Name the columns of a headerless table, as far as their values leave no doubt."""
+    numeric = [index for index, column in columns.items() if column.dtype.kind != "U"]
+    values = [columns[index] for index in numeric]
     if len(values) < 3:
-        raise RegrowError("the table has fewer than three columns")
+        raise RegrowError("the table has fewer than three columns of numbers")
     if len(values) > 3 and len(values[0]) >= 5 and (np.diff(values[0]) == 1).all():
         raise RegrowError(f"the first column counts the rows, so it may be x or an id: {_NAME_THEM}")
-    names = [*named.XYZ, *(f"column_{index + 1}" for index in range(3, len(values)))]
+    names = [*named.XYZ, *[""] * (len(values) - 3)]
     step = max(1, len(values[0]) // _JUDGED_ROWS)
     triples = {
         start: np.nan_to_num(np.stack([column[::step] for column in values[start : start + 3]], axis=1, dtype=float))
@@ -129,9 +122,9 @@ def _names_by_value(values: list[np.ndarray]) -> list[str]:
     colours = [start for start, triple in triples.items() if _are_colours(triple)]
     if len(colours) == 1:
         names[colours[0] : colours[0] + 3] = named.RGB
-    if names[3:] == [*named.NORMALS, "column_7"]:
+    if names[3:] == [*named.NORMALS, ""]:
         names[6] = "segment"
-    return names
+    return dict(zip(numeric, names, strict=True))
 
 
 def _are_unit(triple: np.ndarray) -> bool:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regrow.errors import RegrowError
-from regrow.io.columns import POSITION_NAMES, check_unique, find_names
+from regrow.io.columns import POSITION_NAMES, find_names
 
 ENCODING = "utf-8-sig"
 _SAMPLE_BYTES = 1 << 16
 _DELIMITERS = ";\t|, "  # a space stands for any run of white space; on a tie the earlier wins
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)|//")  # but not a spreadsheet's #N/A or #VALUE!
 _NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 
 
@@ -63,7 +64,7 @@ def _numbers(row: list[str]) -> list[str]:
 def _is_point(row: list[str]) -> bool:
     """Lenient, so that a damaged first row is reported and not passed over as a title."""
     numbers = len(_numbers(row))
-    return numbers >= 2 and (numbers >= 3 or bool(_numbers(row[:1]))) and not row[0].startswith(("#", "//"))
+    return numbers >= 2 and (numbers >= 3 or bool(_numbers(row[:1]))) and not _COMMENT.match(row[0])
 
 
 def _header(preamble: list[str], delimiter: str, width: int) -> list[str] | None:
@@ -73,7 +74,6 @@ def _header(preamble: list[str], delimiter: str, width: int) -> list[str] | None
         for separator in delimiter + _DELIMITERS:
             names = _cells(re.sub(r" +(?=[(\[])", "", line) if separator == " " else line, separator)
             if find_names(names, POSITION_NAMES) and (separator == delimiter or len(names) == width):
-                check_unique([name for name in names if name])
                 return names
     for line in preamble if delimiter != " " else []:
         if len(names := _cells(line, delimiter)) == width and all(names[1:3]):
