@@ -1,0 +1,51 @@
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from regrow import io
+
+FIXTURES = Path(__file__).parent / "fixtures"
+XYZ = np.arange(12.0).reshape(4, 3)
+
+
+def test_a_scene_of_version_1_opens():
+    scene = io.read_scene(FIXTURES / "scene_v1.npz")
+    assert scene.cloud.xyz.tolist() == XYZ.tolist()
+    assert scene.cloud.normals.tolist() == [[0, 0, 1]] * 4
+    assert scene.instance.tolist() == [0, 0, 7, -1]
+    assert scene.structure.tolist() == [True, True, False, False]
+
+
+def test_a_result_of_version_1_opens():
+    cloud = io.read(FIXTURES / "result_v1.npz")
+    assert cloud.rgb.tolist() == XYZ.tolist()
+    assert cloud.faces.tolist() == [[0, 1, 2]]
+    fields = {name: values.tolist() for name, values in cloud.fields.items()}
+    assert fields == {"segment": [1, 1, 0, -1], "intensity": [5, 6, 7, 8]}
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"xyz": XYZ, "regrow_version": 2}, "version 2.*upgrade"),
+        ({"points": XYZ}, "no array named xyz.*points"),
+        ({"xyz": XYZ.T}, r"xyz must be numbers of shape \(N, 3\)"),
+        ({"xyz": XYZ[:0]}, "no points"),
+        ({"xyz": XYZ, "normals": XYZ[:2]}, r"normals must be numbers of shape \(4, 3\)"),
+        ({"xyz": XYZ, "instance": [1, 2]}, "instance has shape"),
+        ({"xyz": XYZ, "faces": [[0, 1, 4]]}, "a face uses"),
+        ({"xyz": XYZ, "notes": np.array([{}] * 4)}, "pickled"),
+    ],
+)
+def test_wrong_contents(arrays, cause, tmp_path, refused):
+    np.savez_compressed(tmp_path / "a.npz", **arrays)
+    refused(tmp_path / "a.npz", cause)
+
+
+@pytest.mark.parametrize(("rows", "cause"), [(400_000_000, "cut short"), (500_000_001, "limit")])
+def test_a_header_that_claims_too_much(rows, cause, tmp_path, refused):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive, archive.open("xyz.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (rows, 3)})
+    refused(tmp_path / "a.npz", cause)
