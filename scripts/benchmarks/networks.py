@@ -67,7 +67,7 @@ def samples_per_second(step, networks, observations, candidates: bool, repeats: 
             start = time.perf_counter()
             step(network, observations, candidates)
             times.append(time.perf_counter() - start)
-    return [len(observations["mask"]) / statistics.median(times[1:]) for times in seconds]
+    return [len(next(iter(observations.values()))) / statistics.median(times[1:]) for times in seconds]
 
 
 def main() -> None:
@@ -90,7 +90,7 @@ def main() -> None:
             ("forward", rollout_step, rollout),
         ):
             fast, plain = samples_per_second(step, networks, observations, candidates, arguments.repeats)
-            size = len(observations["mask"])
+            size = batch if step is train_step else ROLLOUT_BATCH
             table.add_row(name, label, str(size), f"{plain:,.1f}", f"{fast:,.1f}", f"{fast / plain:.1f}")
     Console().print(table)
 

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 LANES = 64
 
 Typed = tuple[Any, Callable[..., Any]]  # a signature, and what generates its code
+intrinsic: Callable[[Callable[..., Typed]], Any] = extending.intrinsic
 
 
 class Block(types.Type):
@@ -24,8 +24,8 @@ class Block(types.Type):
         super().__init__(f"Block({dtype})")
 
 
-@register_model(Block)
-class _BlockModel(models.PrimitiveModel):
+@extending.register_model(Block)
+class _BlockModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, block: Block) -> None:
         super().__init__(manager, block, ir.VectorType(manager.lookup(block.dtype).get_value_type(), LANES))
 
@@ -91,3 +91,13 @@ def nonzero_bits(_: Any, block: Any) -> Typed:
         return builder.bitcast(nonzero, ir.IntType(LANES))
 
     return types.int64(block), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Typed:
+    """The position of the lowest set bit. There must be one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.uint64(types.int64), generate

@@ -1,6 +1,7 @@
 """The 3-D convolutional network of Tiator et al. 2020 (Table 3)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -61,6 +62,7 @@ class ConvPool(nn.Module):
         pooled, probed = sparse_conv_pool(
             self.conv.weight, cells, voxels, asked, self.side, self.padding, self.pool, self.stride
         )
+        assert self.conv.bias is not None
         pooled, probed = (features.add_(self.conv.bias).relu_() for features in (pooled, probed))
         return _as_grid(pooled), None if probes is None else probed
 
@@ -112,7 +114,7 @@ class Voxel3D(Network):
         if cells.is_cpu and (cells >= self.resolution**3).any():  # the compiled kernels check no bounds
             raise RegrowError(f"the observed voxel grid is finer than the network's resolution of {self.resolution}")
         probes = self.nearest_cells[:, observations["candidate_cells"]] if candidates else [None] * len(self.stages)
-        first, *others = self.stages
+        first, *others = cast(Iterable[ConvPool], self.stages)
         grid, features = first.from_voxels(cells, observations["voxels"], probes[0])
         probed = [features]
         for stage, stage_probes in zip(others, probes[1:], strict=True):
@@ -121,7 +123,9 @@ class Voxel3D(Network):
         scene = grid.flatten(1)
         if not candidates:
             return Encoding(scene, None)
-        return Encoding(scene, mlp(torch.cat(probed, 2), [with_context(self.candidate_layer, scene)]))
+        return Encoding(
+            scene, mlp(torch.cat(cast(list[Tensor], probed), 2), [with_context(self.candidate_layer, scene)])
+        )
 
 
 def _nearest_cells(stages: Sequence[ConvPool]) -> Tensor:

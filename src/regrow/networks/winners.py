@@ -7,11 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor
 from torch.nn import functional
 
-from regrow.networks.simd import LANES, full_like, load, multiply_add, nonzero_bits, store, where_greater
+from regrow.networks.simd import LANES, full_like, load, lowest_bit, multiply_add, nonzero_bits, store, where_greater
 from regrow.parallel import kernel, spread
 
 SAMPLES_PER_THREAD = 16  # fewer are done before another thread has a core
@@ -30,7 +29,7 @@ def _layer(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, floor: floa
                 first_row = (output * weight.shape[1] + block) * LANES
                 bits = nonzero_bits(load(inputs, block * count + point))
                 while bits:
-                    lane = trailing_zeros(bits)
+                    lane = lowest_bit(bits)
                     bits &= bits - 1
                     factor = full_like(total, inputs[block, point, lane])
                     total = multiply_add(factor, load(weight, first_row + lane), total)
