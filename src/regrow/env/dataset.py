@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-import regrow
 from regrow.cloud import Scene
 from regrow.env.graph import Graph, Truth, pack, tally_truth
 from regrow.env.preprocessing import Nodes, Preprocessing
@@ -83,7 +82,7 @@ def _key(entry: SceneEntry, preprocessing: Preprocessing) -> str:
 @cache
 def _code_hash() -> str:
     """The code that reads and preprocesses is an input too, so editing it never leaves a stale graph."""
-    root = Path(regrow.__file__).parent
+    root = Path(__file__).parents[1]
     patterns = ("geometry/*.py", "io/*.py", "scenes/*.py", "env/graph.py", "env/preprocessing.py")
     sources = sorted(path for pattern in patterns for path in root.glob(pattern))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -8,6 +8,8 @@ from regrow.cloud import NONE
 from regrow.env.graph import Graph
 from regrow.parallel import kernel
 
+MAX_REGIONS = 2**15 - 1  # labels are int16
+
 
 class Episodes(NamedTuple):
     """L lanes, each with room for the N nodes of the largest scene. Nodes count from their scene's first."""
@@ -33,12 +35,12 @@ class Episodes(NamedTuple):
             scene=zeros(),
             regions=zeros(),
             done=np.ones(lanes, bool),
-            labels=zeros(nodes),
+            labels=np.zeros((lanes, nodes), np.int16),
             free=zeros(nodes),
             free_count=zeros(),
             candidates=zeros(candidates),
             seed=zeros(),
-            region=zeros(nodes),
+            region=zeros(nodes + 1),  # a grower may write one past the end
             region_size=zeros(),
             random=np.zeros(lanes, np.uint64),
         )

@@ -11,6 +11,9 @@ import numpy as np
 
 from regrow.cloud import Scene
 
+# Growing is bound by memory, so edges are kept small. A threshold of whole tenths of a degree is still exact.
+TICKS_PER_DEGREE = 360
+
 
 class Graph(NamedTuple):
     """S scenes with N nodes and E edges in all. Positions are float32 around each scene's own origin."""
@@ -22,8 +25,8 @@ class Graph(NamedTuple):
     curvature: np.ndarray  # (N,)
     spacing: np.ndarray  # (N,) the distance to near neighbours
     edge_start: np.ndarray  # (N + 1,) node n has the edges edge_start[n]:edge_start[n + 1], nearest first
-    neighbours: np.ndarray  # (E,) counted from the scene's first node
-    cosines: np.ndarray  # (E,) between the two normals; absolute unless both have a reliable sign
+    neighbours: np.ndarray  # (E,) counted from the scene's first node; uint16 where that is enough
+    angles: np.ndarray  # (E,) uint16 ticks between the two normals; at most 90° unless both have a reliable sign
 
     def scene_nodes(self) -> list[slice]:
         """The rows of each scene's nodes."""
@@ -57,7 +60,7 @@ def pack(parts: Sequence[Packed]) -> Packed:
         else np.concatenate(arrays)
         for name, *arrays in zip(parts[0]._fields, *parts, strict=True)
     ]
-    return parts[0]._make(columns)
+    return type(parts[0])(*columns)
 
 
 def tally_truth(scene: Scene, node_of_point: np.ndarray, nodes: int) -> Truth:

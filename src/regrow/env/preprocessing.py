@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from regrow.cloud import MAX_POINTS, NONE
-from regrow.env.graph import Graph, offsets
+from regrow.env.graph import TICKS_PER_DEGREE, Graph, offsets
 from regrow.errors import RegrowError, require_choice, require_count
 from regrow.geometry.neighbours import build_tree, nearest_neighbours
 from regrow.geometry.surface import fit_surface
@@ -100,8 +100,10 @@ class Preprocessing:
         spacing = np.ascontiguousarray(distances[:, SPACING_NEIGHBOUR - 1])
         longest = np.full_like(spacing, np.inf) if self.max_gap is None else self.max_gap * spacing
         degrees, targets, cosines = _edges(neighbours, distances, longest, normals, signed)
+        targets = targets.astype(np.uint16 if len(xyz) <= 2**16 else np.int32)
+        angles = (np.arccos(cosines.clip(-1, 1)) * np.degrees(TICKS_PER_DEGREE)).astype(np.uint16)
         node_start = np.array([0, len(xyz)])
-        return Graph(node_start, bounds[None], xyz, normals, curvature, spacing, offsets(degrees), targets, cosines)
+        return Graph(node_start, bounds[None], xyz, normals, curvature, spacing, offsets(degrees), targets, angles)
 
 
 def _usable(xyz: np.ndarray) -> np.ndarray:
@@ -114,7 +116,7 @@ def _edges(
     neighbours: np.ndarray, distances: np.ndarray, longest: np.ndarray, normals: np.ndarray, signed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     degrees = np.zeros(len(neighbours), np.int64)
-    targets, cosines = np.empty(neighbours.size, np.int32), np.empty(neighbours.size, np.float32)
+    targets, cosines = np.empty(neighbours.size, np.int32), np.empty(neighbours.size)
     edge = 0
     for node in range(len(neighbours)):
         for slot in range(neighbours.shape[1]):

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector.utils import concatenate, create_empty_array
+import yaml
 
 from regrow.cloud import Scene
 from regrow.env.actions import Position
@@ -17,9 +18,9 @@ from regrow.env.rewards.base import Reward
 from regrow.env.rewards.matching import WallSplitReward
 from regrow.env.task import Task
 from regrow.env.vector import RegionGrowingVectorEnv
+from regrow.parts import build
 from regrow.scenes.folder import Folder
-from regrow.scenes.rooms import Rooms
-from regrow.scenes.sources import SceneEntry
+from regrow.scenes.sources import SceneEntry, SceneSource
 
 
 def make_vector_env(
@@ -34,7 +35,8 @@ def make_vector_env(
     The default task has the paper's action, a Box that every library can handle.
     """
     if scenes is None:
-        entries = Rooms().entries("train")[:8]
+        rooms = yaml.safe_load(files("regrow.conf").joinpath("scenes/rooms.yaml").read_bytes())
+        entries = build(rooms, SceneSource).entries("train")[:8]
     elif isinstance(scenes, str | Path):
         entries = Folder(scenes).entries("test")
     else:
@@ -59,7 +61,7 @@ class RegionGrowingEnv(gymnasium.Env[Arrays, Any]):
         return _first(observations), info
 
     def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
-        actions = concatenate(self.action_space, [action], create_empty_array(self.action_space))
+        actions = {name: [part] for name, part in action.items()} if isinstance(action, dict) else [action]
         observations, rewards, terminated, truncated, info = self.vector.step(actions)
         details = {"region_size": int(info["region_size"][0])}
         return _first(observations), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), details

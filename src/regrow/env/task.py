@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from regrow.env.actions import Action, Pointer
+from regrow.env.episodes import MAX_REGIONS
 from regrow.env.graph import Graph
 from regrow.env.growers.base import Grower
 from regrow.env.growers.smooth import SmoothGrower
 from regrow.env.observations.base import Observation
 from regrow.env.observations.free_points import FreePoints
 from regrow.env.preprocessing import Preprocessing
-from regrow.errors import require_count
+from regrow.errors import RegrowError, require_count
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Task:
     def __post_init__(self) -> None:
         if self.max_steps is not None:
             require_count("max_steps", self.max_steps)
+            if self.max_steps > MAX_REGIONS:
+                raise RegrowError(f"max_steps must be at most {MAX_REGIONS}, not {self.max_steps}")
 
     def step_limits(self, graph: Graph) -> np.ndarray:
         """The most regions in each scene: `max_steps` or, without one, half the square root of its nodes."""

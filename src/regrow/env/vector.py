@@ -47,7 +47,6 @@ class RegionGrowingVectorEnv(VectorEnv[Arrays, Any, np.ndarray]):
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP if autoreset else AutoresetMode.DISABLED}
         self.step_limits = task.step_limits(graph)
         self.episodes = Episodes.empty(num_envs, np.diff(graph.node_start).max(), task.observation.count)
-        self._lanes = np.arange(num_envs)
 
         # Attaching ties a part to these scenes, and the caller's may serve other environments too.
         self.observation = copy(task.observation)
@@ -73,7 +72,7 @@ class RegionGrowingVectorEnv(VectorEnv[Arrays, Any, np.ndarray]):
         scene = int(options.get("scene", NONE))
         if not NONE <= scene < len(self.graph.bounds):
             raise RegrowError(f"there is no scene {scene} among {len(self.graph.bounds)}")
-        lanes = self._lanes[options.get("reset_mask", slice(None))]
+        lanes = np.arange(self.num_envs)[options.get("reset_mask", slice(None))]
         if len(lanes) == self.num_envs:
             observations = self._blank()
         elif hasattr(self, "_observations"):
@@ -100,16 +99,18 @@ class RegionGrowingVectorEnv(VectorEnv[Arrays, Any, np.ndarray]):
         terminated = np.zeros(self.num_envs, bool)
         final_observations = np.full(self.num_envs, None)
 
+        by_scene = np.argsort(episodes.scene)  # lanes on one scene find its edges in the cache
+
         def step_lanes(start: int, stop: int) -> None:
-            lanes = self._lanes[start:stop]
+            lanes = by_scene[start:stop]
             task.action.place_seeds(graph, episodes, lanes, choices)
             task.grower.grow(graph, episodes, lanes, parameters)
             advance(episodes, lanes, self.step_limits)
             if self.reward is not None:
                 self.reward.pay(graph, episodes, lanes, rewards)
             self.observation.observe(graph, episodes, lanes, observations)
-            terminated[start:stop] = episodes.done[start:stop]
-            if self.autoreset and len(ended := lanes[terminated[start:stop]]):
+            terminated[lanes] = episodes.done[lanes]
+            if self.autoreset and len(ended := lanes[terminated[lanes]]):
                 for lane in ended:  # Gymnasium wants one object for each
                     final_observations[lane] = {name: array[lane].copy() for name, array in observations.items()}
                 self._begin(ended, NONE, observations)

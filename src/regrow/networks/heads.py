@@ -59,7 +59,7 @@ class DiagonalGaussian(nn.Module):
 def output_layer(inputs: int, outputs: int, gain: float = 0.01) -> nn.Linear:
     """A small gain starts the policy undecided."""
     layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain)  # type: ignore[arg-type]
+    nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
     return layer
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from regrow.cloud import NONE
 from regrow.env.episodes import Episodes
-from regrow.env.graph import Graph
+from regrow.env.graph import TICKS_PER_DEGREE, Graph
 from regrow.env.growers.base import Grower
+from regrow.env.prefetch import AHEAD, prefetch_row
 from regrow.parallel import kernel
 
 
@@ -31,13 +32,13 @@ class SmoothGrower(Grower):
 
 @kernel
 def _grow(graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.ndarray) -> None:
-    neighbours, cosines = graph.neighbours, graph.cosines
+    neighbours, angles = graph.neighbours, graph.angles
     for lane in lanes:
         seed = episodes.seed[lane]
         if seed == NONE:
             continue
         k = round(parameters[lane, 0])
-        least_cosine = np.cos(np.radians(parameters[lane, 1]))
+        angle_threshold = round(parameters[lane, 1] * TICKS_PER_DEGREE)
         curvature_threshold = parameters[lane, 2]
         first = graph.node_start[episodes.scene[lane]]
         edge_start, curvature = graph.edge_start[first:], graph.curvature[first:]
@@ -48,12 +49,18 @@ def _grow(graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.nd
         while visited < size:  # the region is its own breadth-first queue
             node = region[visited]
             visited += 1
+            coming = edge_start[region[min(visited + AHEAD, size - 1)]]
+            prefetch_row(neighbours, coming)
+            prefetch_row(angles, coming)
             if node != seed and curvature[node] >= curvature_threshold:
                 continue
+            # Few edges pass, and at random, so this loop has no branch to mispredict and writes no label.
             # Unsigned indices spare numba's check for negative ones.
+            end = np.uint64(size)
             for edge in range(np.uint64(edge_start[node]), np.uint64(min(edge_start[node] + k, edge_start[node + 1]))):
-                other = np.uint32(neighbours[edge])
-                if labels[other] == NONE and cosines[edge] > least_cosine:
-                    labels[other], region[size] = label, other
-                    size += 1
+                region[end] = other = neighbours[edge]
+                end += np.uint64((labels[np.uint32(other)] == NONE) & (angles[edge] < angle_threshold))
+            while size < end:
+                labels[region[size]] = label
+                size += 1
         episodes.region_size[lane] = size

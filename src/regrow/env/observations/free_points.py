@@ -4,13 +4,14 @@ import numpy as np
 
 from regrow.cloud import NONE
 from regrow.env.episodes import Episodes
-from regrow.env.graph import Graph, Truth
+from regrow.env.graph import TICKS_PER_DEGREE, Graph, Truth
 from regrow.env.observations.base import Arrays, Entry, Observation, draw_free_candidates
+from regrow.env.prefetch import prefetch_row
 from regrow.parallel import kernel
 
 FIXED, CHANGING = 10, 6  # features
 LIMIT = 3.0
-SIMILAR = np.cos(np.radians(20))
+SIMILAR = 20 * TICKS_PER_DEGREE
 
 
 class FreePoints(Observation):
@@ -53,12 +54,12 @@ def _describe_nodes(graph: Graph, scene: int, typical_spacing: float, fixed: np.
             fixed[node, 3 + axis] = graph.normals[node, axis]
             depth = min(depth, value - low[axis], high[axis] - value)
         start, stop = graph.edge_start[node], graph.edge_start[node + 1]
-        disagreement = 0.0 if stop > start else 1.0
+        mean_angle = 0.0 if stop > start else 90.0
         for edge in range(start, stop):
-            disagreement += (1 - graph.cosines[edge]) / (stop - start)
+            mean_angle += graph.angles[edge] / TICKS_PER_DEGREE / (stop - start)
         fixed[node, 6] = 4 * np.sqrt(graph.curvature[node]) - 0.5
         fixed[node, 7] = 2 * np.log(graph.spacing[node] / typical_spacing + 1e-3)
-        fixed[node, 8] = 0.5 - 2 * np.sqrt(max(disagreement, 0.0))
+        fixed[node, 8] = 0.5 - np.sqrt(mean_angle) / 4
         fixed[node, 9] = np.arcsinh(2 * depth / typical_spacing) - 0.5
         for column in range(FIXED):
             fixed[node, column] = min(LIMIT, max(-LIMIT, fixed[node, column]))
@@ -66,19 +67,22 @@ def _describe_nodes(graph: Graph, scene: int, typical_spacing: float, fixed: np.
 
 @kernel
 def _observe(graph: Graph, episodes: Episodes, lanes: np.ndarray, fixed: np.ndarray, points: np.ndarray) -> None:
-    neighbours, cosines, edge_start = graph.neighbours, graph.cosines, graph.edge_start
+    neighbours, angles, edge_start = graph.neighbours, graph.angles, graph.edge_start
     for lane in lanes:
         scene, labels, step = episodes.scene[lane], episodes.labels[lane], episodes.regions[lane]
         first = graph.node_start[scene]
         left = episodes.free_count[lane] / (graph.node_start[scene + 1] - first)
         log_left, progress = max(-LIMIT, 1 + np.log(left + 1e-9) / 2), 4 * step / (step + 10) - 1
+        for node in episodes.candidates[lane]:
+            prefetch_row(neighbours, edge_start[first + node])
+            prefetch_row(angles, edge_start[first + node])
         for row in range(points.shape[1]):
             node = first + episodes.candidates[lane, row]
             for column in range(FIXED):
                 points[lane, row, column] = fixed[node, column]
             taken = alike = both = 0
             for edge in range(np.uint64(edge_start[node]), np.uint64(edge_start[node + 1])):
-                is_taken, is_alike = labels[np.uint32(neighbours[edge])] != NONE, cosines[edge] > np.float32(SIMILAR)
+                is_taken, is_alike = labels[np.uint32(neighbours[edge])] != NONE, angles[edge] < SIMILAR
                 taken, alike, both = taken + is_taken, alike + is_alike, both + (is_taken & is_alike)
             share = 2 / max(1, edge_start[node + 1] - edge_start[node])
             points[lane, row, FIXED] = taken * share
