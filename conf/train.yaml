@@ -19,6 +19,7 @@ defaults:
 seed: 0
 resume: null  # a run folder: go on from its checkpoint, with its own config
 validation_scenes: null  # other scenes than the validation split of `scenes`: +scenes@validation_scenes=rooms
+wall_share: null  # ψ: the paper's point networks see this share of true wall points, and then cannot segment a scan
 max_scenes: null  # use only the first so many, of the training and of the validation scenes
 validations: 10  # spread evenly over the run, the last at its end
 checkpoint_seconds: 30

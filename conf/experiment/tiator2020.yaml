@@ -6,14 +6,12 @@ defaults:
   - override /network: pointnet_paper
   - override /policy: gaussian
 
+wall_share: 0.3
 validations: 100
 scenes:
   validation_share: 0
 env:
   num_envs: 8  # times rollout_steps: the buffer of 1,024
-network:
-  observation:
-    wall_share: 0.3
 reward:
   penalty_timing: reached
 algo:

@@ -8,4 +8,4 @@ candidate_width: 64 # for the pointer head, which the paper lacks
 observation:
   _target_: regrow.env.observations.paper_points.PaperPoints
   count: 1024
-  wall_share: null
+  wall_share: ${wall_share}

@@ -8,4 +8,4 @@ scene_width: 128
 observation:
   _target_: regrow.env.observations.paper_points.PaperPoints
   count: 1024
-  wall_share: null
+  wall_share: ${wall_share}

@@ -52,7 +52,5 @@ def main(arguments: list[str]) -> None:
     if result.nodes < len(cloud) - result.invalid:
         print(f"  worked on {result.nodes:,} voxels of size {result.voxel_size:.3g}")
     if not result.segments:
-        print(
-            "  the model stopped before its first region: it is barely trained, or this is unlike its training scenes"
-        )
+        print("  the model stopped before its first region: it is barely trained, or trained on other scenes")
     print(f"{options.output}: {result.segments} segments, holding {(result.labels >= 0).mean():.1%} of the points")

@@ -51,9 +51,7 @@ def _saved_config(run: "RunFolder") -> dict[str, Any]:
         for group in groups:
             section = section.get(group) or {}
         if isinstance(section.get(key), dict):
-            raise RegrowError(
-                f"a resumed run keeps its {override.key_or_group}: change single values, or start a new run"
-            )
+            raise RegrowError(f"a resumed run keeps its {override.key_or_group}: change single values only")
         if key != "resume":
             section[key] = override.value()
     return config

@@ -149,4 +149,4 @@ class PPO(pl.LightningModule):
 
     def _mean(self, value: Tensor) -> Tensor:
         """Over all processes."""
-        return self.trainer.strategy.reduce(value.float(), reduce_op="mean")  # type: ignore[no-any-return]
+        return self.trainer.strategy.reduce(value.float(), reduce_op="mean")

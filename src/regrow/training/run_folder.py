@@ -1,6 +1,6 @@
 """The folder of one training run, and the rule that a run never overwrites another."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import yaml
 
 from regrow.errors import RegrowError
 from regrow.io.atomic import atomic_write
+from regrow.plots.runs import flatten
 from regrow.segmentation.agent import MODEL_NAME
 
 # Settings that do not change what has been learned so far.
@@ -57,12 +58,3 @@ class RunFolder:
     def write_config(self, config: Mapping[str, Any]) -> None:
         with atomic_write(self.config) as file:
             yaml.safe_dump(dict(config), file, encoding="utf-8", allow_unicode=True, sort_keys=False)
-
-
-def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield every setting under its dotted name."""
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
