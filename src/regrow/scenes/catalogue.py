@@ -20,7 +20,7 @@ SMALL_BYTES = 20_000_000  # a catalogue up to this size is read through at once;
 log = logging.getLogger(__name__)
 
 
-def _files(root: Path) -> list[Path]:
+def catalogue_files(root: Path) -> list[Path]:
     """The meshes and libraries at or under `root`, without hidden ones."""
     if not root.exists():
         raise RegrowError(f"{root}: no such catalogue")
@@ -58,7 +58,7 @@ class Catalogue:
         self.root = root
         self._unreadable: dict[str, RegrowError] = {}
         models: list[Model] = []
-        for file in _files(root):
+        for file in catalogue_files(root):
             if file.suffix.lower() == LIBRARY:
                 models += [each for each in read_library(file) if each.size is None or each.size.max() >= smallest]
             else:

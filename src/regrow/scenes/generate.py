@@ -17,7 +17,7 @@ from regrow.errors import RegrowError, require_count
 from regrow.io import write_scene
 from regrow.io.atomic import atomic_write
 from regrow.parallel import thread_count
-from regrow.scenes.generated import Generated
+from regrow.scenes.seeded import Seeded
 from regrow.scenes.sources import SceneEntry, SceneSource, Split
 
 FORMATS = ("csv", "npz")
@@ -91,7 +91,7 @@ def write_scenes(
     if workers is not None:
         require_count("workers", workers)
     entries = source.entries(split)
-    credits = source.credits(split) if isinstance(source, Generated) else []
+    credits = source.credits(split) if isinstance(source, Seeded) else []
     beside = [f"{split}_credits.json"] if credits else []
     written: list[str] = []
     try:

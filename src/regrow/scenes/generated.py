@@ -86,7 +86,6 @@ class Generated(SeededRooms):
             raise RegrowError("scenes.heights and scenes.up describe a folder of meshes: set scenes.catalogue too")
 
     def credits(self, split: Split) -> list[dict[str, str]]:
-        """Name, creator, licence and library of every library piece that the split may use."""
         models = self._furniture.models(split) if self._furniture else []
         return [model.credit for model in models if model.credit]
 

@@ -2,6 +2,8 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -9,6 +11,8 @@ import numpy as np
 import trimesh
 
 from regrow.errors import RegrowError
+from regrow.scenes.paint import textured
+from regrow.scenes.pieces import Piece
 from regrow.scenes.shapes import Triangles, extents, standing
 
 MAX_BYTES = 200_000_000
@@ -21,6 +25,18 @@ UP_TO_Z = {
     "y": np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]),
     "z": np.eye(3),
 }
+
+
+def _beside(archive: zipfile.ZipFile, member: str) -> dict[str, io.BytesIO]:
+    """The materials and images in a member's folder of an archive, by their names from there."""
+    folder = member[: member.rfind("/") + 1]
+    return {
+        entry.filename.removeprefix(folder): io.BytesIO(archive.read(entry))
+        for entry in archive.infolist()
+        if entry.filename.startswith(folder)
+        and entry.filename.lower().endswith((".mtl", ".jpg", ".jpeg", ".png"))
+        and entry.file_size <= MAX_BYTES
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +58,26 @@ class Model:
 
     def read(self) -> Triangles:
         """The upright mesh, standing on the origin: at its true size if it has one, and otherwise 1 high."""
-        mesh = self._parse()
-        if not 0 < mesh.area < np.inf:
+        with self._parsing() as (stream, suffix):
+            # From memory, so that trimesh opens no material, texture or buffer that the file names.
+            mesh = trimesh.load_mesh(stream, suffix, process=False, skip_materials=True)
+            _ = mesh.triangles  # a face may name a vertex that does not exist
+        return self._upright([mesh])
+
+    def read_painted(self) -> Piece:
+        """A library's mesh as `read` gives it, with the colours and textures that lie beside it in the archive."""
+        with self._parsing() as (stream, suffix), zipfile.ZipFile(self.file) as archive:
+            resolver = trimesh.resolvers.ZipResolver(_beside(archive, str(self.member)))
+            scene = trimesh.load_scene(stream, suffix, resolver=resolver, process=False)
+            meshes = [mesh for mesh in scene.geometry.values() if isinstance(mesh, trimesh.Trimesh)]
+            return textured(self._upright(meshes), meshes)
+
+    def _upright(self, meshes: list[trimesh.Trimesh]) -> Triangles:
+        if not 0 < sum(mesh.area for mesh in meshes) < np.inf:
             raise RegrowError(f"{self}: has no triangles, or coordinates that are not finite")
         transform = np.eye(4)
         transform[:3, :3] = self.rotation
-        triangles = standing(np.asarray(mesh.apply_transform(transform).triangles))
+        triangles = standing(np.concatenate([mesh.apply_transform(transform).triangles for mesh in meshes]))
         edges = extents(triangles)
         flat = edges <= THINNEST * edges.max()
         if self.size is not None:
@@ -56,20 +86,20 @@ class Model:
             raise RegrowError(f"{self}: is flat, so it cannot be scaled to a height")
         return triangles / edges[2]
 
-    def _parse(self) -> trimesh.Trimesh:
+    @contextmanager
+    def _parsing(self) -> Iterator[tuple[io.BytesIO, str]]:
+        """Yield the file's bytes and format, and report what goes wrong with them as one line."""
         suffix = PurePosixPath(self.member or self.file.name).suffix.lower()
         if suffix not in USUAL_UP:
             raise RegrowError(f"{self}: is not one of {', '.join(USUAL_UP)}")
         if self.stored_bytes > MAX_BYTES:
             raise RegrowError(f"{self}: is larger than {MAX_BYTES // 10**6} MB")
         try:
-            # From memory, so that trimesh opens no material, texture or buffer that the file names.
-            stream = io.BytesIO(self._bytes())
-            mesh = trimesh.load_mesh(stream, suffix[1:], process=False, skip_materials=True)
-            _ = mesh.triangles  # a face may name a vertex that does not exist
+            yield io.BytesIO(self._bytes()), suffix[1:]
+        except RegrowError:
+            raise
         except Exception as error:  # trimesh's parsers raise whatever a broken file leads them into
             raise RegrowError(f"{self}: cannot be read as a mesh ({' '.join(str(error).split())[:120]})") from error
-        return mesh
 
     def _bytes(self) -> bytes:
         if self.member is None:

@@ -1,4 +1,4 @@
-"""What the two room generators share: counts, room sizes, and one random stream per scene."""
+"""What the generators share: counts, room sizes, and one random stream per scene."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -39,22 +39,38 @@ def check_range(name: str, value: Any, low: float, high: float) -> None:
 
 
 @dataclass(kw_only=True)
-class SeededRooms(SceneSource):
-    """Rooms that each depend on the seed, their split and their index, and not on how many there are."""
+class Seeded(SceneSource):
+    """Scenes that each depend on the seed, their split and their index, and not on how many there are."""
 
     train: int
     validation: int
     test: int
     seed: int
+
+    def __post_init__(self) -> None:
+        for split in SPLITS:
+            check_option(split, getattr(self, split), 1, MAX_SCENES)
+        check_option("seed", self.seed, 0, 2**32 - 1)
+
+    def credits(self, split: Split) -> list[dict[str, str]]:
+        """Name, creator, licence and library of every library piece that the split may use."""
+        return []
+
+    def _stream(self, split: Split, index: int) -> Generator:
+        return np.random.default_rng([self.seed, SPLITS.index(split), index])
+
+
+@dataclass(kw_only=True)
+class SeededRooms(Seeded):
+    """Box-shaped rooms with a fixed number of points."""
+
     points: int
     min_size: Sequence[float]  # x, y, z in metres
     max_size: Sequence[float]
     objects: Sequence[int]  # the fewest and the most
 
     def __post_init__(self) -> None:
-        for split in SPLITS:
-            check_option(split, getattr(self, split), 1, MAX_SCENES)
-        check_option("seed", self.seed, 0, 2**32 - 1)
+        super().__post_init__()
         check_option("points", self.points, 100, MAX_SCENE_POINTS)
         check_option("min_size", self.min_size, *ROOM_EDGES, length=3)
         check_option("max_size", self.max_size, *ROOM_EDGES, length=3)
@@ -68,7 +84,7 @@ class SeededRooms(SceneSource):
         return [SceneEntry(name, partial(self._load, name, split, index)) for index, name in enumerate(names)]
 
     def _load(self, name: str, split: Split, index: int) -> Scene:
-        rng = np.random.default_rng([self.seed, SPLITS.index(split), index])
+        rng = self._stream(split, index)
         size = rng.uniform(self.min_size, self.max_size)
         return self._make(name, split, size, int(rng.integers(self.objects[0], self.objects[1] + 1)), rng)
 

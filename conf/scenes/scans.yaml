@@ -1,0 +1,20 @@
+# Virtually scanned rooms and tables. Needs the `scanner` and `physics` extras. See docs/generator.md.
+_target_: regrow.scenes.scans.Scans
+train: 1000
+validation: 24
+test: 40
+seed: 0
+shares:
+  room: 0.5  # a whole room, from laser stations or a handheld depth camera
+  view: 0.08  # one depth-camera view of a part of a room
+  table: 0.27  # one depth-camera view of things on a table
+  sparse: 0.15  # sampled by area, with true normals and hidden faces
+catalogue: /usr/share/sweethome3d/furniture  # a .sh3f file or a folder of them; null for procedural pieces only
+procedural: 0.35  # the share of procedural pieces where the catalogue could serve
+clutter: [0.5, 2.0]  # scales the number of things in a room
+least_objects: 2  # a scan that shows fewer, of at least 20 points each, is drawn again
+stations: [1, 5]
+handheld: 0.25  # the share of rooms scanned with a depth camera
+incomplete: 0.4  # the share of rooms that are cropped, or lack their ceiling, floor or some walls
+colour: 0.7  # the share of rooms, views and tables with colour
+normals: 0.15  # and with normals

@@ -1,0 +1,156 @@
+"""Virtually scanned rooms and tables: `scenes=scans` and `scenes=cluttered`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from regrow.cloud import NONE, Cloud, Scene
+from regrow.errors import RegrowError, require_choice
+from regrow.scenes import shoots
+from regrow.scenes.building import CEILING, FLOOR, OBJECT, WALL, Building, random_building
+from regrow.scenes.clutter import Decorator
+from regrow.scenes.generated import scatter
+from regrow.scenes.layout import Layout
+from regrow.scenes.models import Model
+from regrow.scenes.sampling import sample_by_area
+from regrow.scenes.seeded import SPLITS, Seeded, check_option, check_range
+from regrow.scenes.shapes import Triangles
+from regrow.scenes.sources import SceneEntry, Split
+from regrow.scenes.stock import Stock, library_models
+from regrow.scenes.survey import develop, labelled
+
+KINDS = ("room", "view", "table", "sparse")
+VISIBLE = 20  # points from which an object counts as seen
+FEWEST_POINTS = 3000
+RESTARTS = 40  # scenes drawn before the options are blamed
+
+_TOPPLED = ("sofa", "sofa", "bed", "cabinet", "shelf", "table", "desk", "chair", "armchair", "armchair", "loose")
+
+Draft = tuple[Cloud, np.ndarray, np.ndarray]  # a cloud, each point's instance and each instance's kind
+
+
+def _toppled(stock: Stock) -> Layout:
+    """Two to five large pieces that have fallen into an empty room."""
+    rng = stock.rng
+
+    def draw() -> Triangles:
+        body = stock.draw(_TOPPLED[rng.integers(len(_TOPPLED))])
+        return body.triangles * rng.uniform(1.3, 3.4) / body.size.max()
+
+    for _ in range(RESTARTS - 1):
+        with suppress(RegrowError):  # these pieces find no rest
+            return scatter(rng.uniform((4.5, 4.5, 2.8), (8, 8, 4.5)), int(rng.integers(2, 6)), draw, True, rng)
+    return scatter(np.array([8, 8, 4.5]), 2, draw, True, rng)
+
+
+def _incomplete(draft: Draft, rng: Generator) -> Draft:
+    """A room that lacks its ceiling, its floor or some walls, or is cropped."""
+    cloud, instance, kinds = draft
+    lost = (kinds == CEILING) & (rng.random() < 0.7) | (kinds == FLOOR) & (rng.random() < 0.25)
+    if rng.random() < 0.35:
+        lost |= (kinds == WALL) & (rng.random(len(kinds)) < 0.5)
+    kept = ~lost[instance] | (instance == NONE)
+    if lost[kinds == CEILING].any() and rng.random() < 0.5:
+        kept &= cloud.xyz[:, 2] < rng.uniform(1.7, 2.3)
+    if lost[kinds == FLOOR].any() and rng.random() < 0.6:
+        kept &= cloud.xyz[:, 2] > rng.uniform(0.02, 0.12)
+    if rng.random() < 0.4:
+        along = cloud.xyz[:, :2] @ (rng.normal(size=2) if rng.random() < 0.4 else np.eye(2)[rng.integers(2)])
+        kept &= along < np.quantile(along, rng.uniform(0.55, 0.85))
+    xyz, normals, rgb = cloud.xyz[kept], cloud.normals, cloud.rgb
+    cloud = Cloud(xyz, None if normals is None else normals[kept], None if rgb is None else rgb[kept])
+    return cloud, instance[kept], kinds
+
+
+@dataclass(kw_only=True)
+class Scans(Seeded):
+    """A mix of scanned rooms, views, tables and sparse clouds. conf/scenes/scans.yaml explains the options."""
+
+    shares: Mapping[str, float]
+    catalogue: str | Path | None
+    procedural: float
+    clutter: Sequence[float]
+    least_objects: int
+    stations: Sequence[int]
+    handheld: float
+    incomplete: float
+    colour: float
+    normals: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.shares, Mapping) or not any(self.shares.values()):
+            raise RegrowError(f"scenes.shares must give a share to one of {', '.join(KINDS)}, not {self.shares!r}")
+        for kind, share in self.shares.items():
+            require_choice("a key of scenes.shares", kind, KINDS)
+            check_option(f"shares.{kind}", share, 0.0, 1.0)
+        for name in ("procedural", "handheld", "incomplete", "colour", "normals"):
+            check_option(name, getattr(self, name), 0.0, 1.0)
+        check_range("clutter", self.clutter, 0.0, 5.0)
+        check_range("stations", self.stations, 1, 20)
+        check_option("least_objects", self.least_objects, 0, 100)
+        # Absolute, since a worker process may have another working folder.
+        self._root = None if self.catalogue is None else Path(str(self.catalogue)).expanduser().absolute()
+        self._models("train")
+
+    def _models(self, split: Split) -> dict[str, list[Model]]:
+        return library_models(self._root)[split] if self._root else {}
+
+    def credits(self, split: Split) -> list[dict[str, str]]:
+        return [model.credit for models in self._models(split).values() for model in models if model.credit]
+
+    def _kind(self, rng: Generator) -> str:
+        shares = np.array([self.shares.get(kind, 0) for kind in KINDS])
+        return KINDS[rng.choice(len(KINDS), p=shares / shares.sum())]
+
+    def entries(self, split: Split) -> list[SceneEntry]:
+        require_choice("split", split, SPLITS)
+        names = (f"{self._kind(self._stream(split, index))}_{index:04d}" for index in range(getattr(self, split)))
+        return [SceneEntry(name, partial(self._load, name, split, index)) for index, name in enumerate(names)]
+
+    def _load(self, name: str, split: Split, index: int) -> Scene:
+        rng = self._stream(split, index)
+        kind = self._kind(rng)
+        for _ in range(RESTARTS):
+            stock = Stock(self._models(split), self.procedural, rng)
+            cloud, instance, kinds = self._sparse(stock) if kind == "sparse" else self._scan(kind, stock)
+            points = np.bincount(instance[instance != NONE], minlength=len(kinds))
+            if len(cloud) >= FEWEST_POINTS and (points[kinds == OBJECT] >= VISIBLE).sum() >= self.least_objects:
+                return labelled(name, cloud, instance, kinds, rng)
+        raise RegrowError(
+            f"{name}: none of {RESTARTS} scans shows {self.least_objects} objects: "
+            "lower scenes.least_objects or raise scenes.clutter"
+        )
+
+    def _sparse(self, stock: Stock) -> Draft:
+        rng = stock.rng
+        if rng.random() < 0.5:
+            layout = _toppled(stock)
+        else:
+            building = Building(rng.uniform((3, 3, 2.4), (7, 6, 3.5)), rng)
+            bodies = Decorator(building, stock, self.clutter[0]).furnish()
+            layout = Layout(building.size, [body.triangles for body in bodies])
+        scene = sample_by_area("", layout, int(8000 * 3.75 ** (rng.random() ** 1.5)), rng)
+        return scene.cloud, scene.instance, np.array([FLOOR, CEILING, *[WALL] * 4, *[OBJECT] * len(layout.objects)])
+
+    def _scan(self, kind: str, stock: Stock) -> Draft:
+        rng = stock.rng
+        if kind == "table":
+            survey = shoots.table(stock)
+        else:
+            room = shoots.Room(Decorator(random_building(rng), stock, rng.uniform(self.clutter[0], self.clutter[1])))
+            if kind == "view":
+                survey = room.view()
+            elif rng.random() < self.handheld:
+                survey = room.walk()
+            else:
+                survey = room.stations(int(rng.integers(self.stations[0], self.stations[1] + 1)))
+        if not sum(len(each.xyz) for each in survey.returns):
+            return Cloud(np.empty((0, 3))), np.empty(0, int), survey.kinds
+        draft = (*develop(survey, rng.random() < self.colour, rng.random() < self.normals, rng), survey.kinds)
+        return _incomplete(draft, rng) if kind == "room" and rng.random() < self.incomplete else draft
