@@ -148,8 +148,10 @@ class PlainVoxel3D(Network):
 
 def preset(name):
     """The network's and the observation's entries of conf/network/NAME.yaml."""
-    text = (files("regrow.conf") / "network" / f"{name}.yaml").read_text()
-    spec = OmegaConf.to_container(OmegaConf.create(text), resolve=True)
+    conf = files("regrow.conf")
+    root = OmegaConf.load(conf / "train.yaml")  # a preset may refer to its entries
+    root.network = OmegaConf.load(conf / "network" / f"{name}.yaml")
+    spec = OmegaConf.to_container(root.network, resolve=True)
     return spec, spec.pop("observation")
 
 
