@@ -11,7 +11,7 @@ shares:
   sparse: 0.15  # sampled by area, with true normals and hidden faces
 catalogue: /usr/share/sweethome3d/furniture  # a .sh3f file or a folder of them; null for procedural pieces only
 procedural: 0.35  # the share of procedural pieces where the catalogue could serve
-clutter: [0.5, 2.0]  # scales the number of things in a room
+clutter: [0.4, 1.7]  # scales the number of things in a room
 least_objects: 2  # a scan that shows fewer, of at least 20 points each, is drawn again
 stations: [1, 5]
 handheld: 0.25  # the share of rooms scanned with a depth camera

@@ -11,7 +11,7 @@ from omegaconf import OmegaConf
 def make_source():
     """Build an option of the `scenes` group from its YAML, with some values replaced."""
     with initialize_config_module("regrow.conf", version_base=None):
-        groups = {name: compose(f"scenes/{name}").scenes for name in ("rooms", "generated")}
+        groups = {name: compose(f"scenes/{name}").scenes for name in ("rooms", "generated", "scans", "cluttered")}
 
     def make(name, **options):
         defaults = OmegaConf.to_container(groups[name])

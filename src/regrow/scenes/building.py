@@ -11,7 +11,7 @@ from numpy.random import Generator
 from regrow.scenes.layout import Layout
 from regrow.scenes.paint import Painter
 from regrow.scenes.pieces import Body
-from regrow.scenes.shapes import BOX, Triangles, bounds, part, turned
+from regrow.scenes.shapes import BOX, Triangles, bounds, turned
 from regrow.scenes.stage import heading
 
 OBJECT, FLOOR, CEILING, WALL = range(4)  # the values of the field `kind`
@@ -55,7 +55,7 @@ def _faces(box: np.ndarray, inwards: bool) -> list[Wall]:
 
 
 def _solid(box: np.ndarray) -> Triangles:
-    return part(BOX, box[1] - box[0], *box.mean(axis=0)[:2], box[0, 2])
+    return box[0] + (BOX + np.array([0.5, 0.5, 0])) * (box[1] - box[0])
 
 
 def _plane(normal: np.ndarray, point: np.ndarray) -> Plane:

@@ -12,6 +12,7 @@ from regrow.scenes.stage import Stage, heading
 from regrow.scenes.stock import Stock
 
 TRIES = 6  # places tried for a piece before it is left out
+FULL = 0.4  # the share of the floor under furniture at which no further group is added
 
 
 class Decorator:
@@ -106,14 +107,14 @@ class Decorator:
         reach = (abs(host.size @ direction) + body.size[0]) / 2 + self._gap(0.12)
         return self._mount(body, wall, (host.foot - wall.middle) @ direction + side * reach, up, self._gap(0.04))
 
-    def _row(self, roles: tuple[str, ...], count: int, up: float = 0) -> list[tuple[Body, Wall]]:
-        """Pieces that touch side by side along a wall. Some are twins."""
+    def _row(self, roles: tuple[str, ...], most: int, up: float = 0) -> list[tuple[Body, Wall]]:
+        """Up to `most` pieces that touch side by side along a wall. Some are twins."""
         body = self._pick(*roles)
         if not (found := self._by_wall(body, up)):
             return []
         last, wall, along = found
         row = [(last, wall)]
-        for _ in range(count - 1):
+        for _ in range(self.rng.integers(most)):
             body = body if self._chance(0.2) else self._pick(*roles)
             if placed := self._beside(body, last, wall, -1 if along > 0 else 1, up):
                 last = placed
@@ -180,21 +181,21 @@ class Decorator:
         self._top(placed, 0.8, "thing", uneven=0.06)
 
     def storage(self) -> None:
-        for placed, _ in self._row(("cabinet",), self.rng.integers(1, 6)):
+        for placed, _ in self._row(("cabinet",), 5):
             self._top(placed, 1.2 if placed.size[2] < 1.4 else 0.4, "thing", "thing", "small", "screen")
         if self._chance(0.3):
-            self._row(("upper",), self.rng.integers(1, 4), self.rng.uniform(1.35, 1.55))
+            self._row(("upper",), 3, self.rng.uniform(1.35, 1.55))
 
     def library(self) -> None:
-        for placed, wall in self._row(("shelf", "shelf", "shelf", "cabinet"), self.rng.integers(1, 4)):
+        for placed, wall in self._row(("shelf", "shelf", "shelf", "cabinet"), 3):
             self._shelve(placed, wall.angle)
 
     def seating(self) -> None:
-        self._row(("chair", "armchair"), self.rng.integers(1, 4))
+        self._row(("chair", "armchair"), 3)
         self._anywhere(self._pick("armchair", "chair"))
 
     def pile(self) -> None:
-        for placed, _ in self._row(("carton", "carton", "loose"), self.rng.integers(1, 4)):
+        for placed, _ in self._row(("carton", "carton", "loose"), 3):
             self._top(placed, 1, "carton", "thing")
 
     def _fit(self, wall: Wall, opening: Opening) -> None:
@@ -236,10 +237,13 @@ class Decorator:
             *(self.storage, self.library, self.seating, self.pile),
         )
         # Each room has its own taste, so that some are offices and some are stores. Large groups go first.
-        taste = rng.dirichlet((0.6, 0.8, 1.2, 1.5, 1.6, 1, 0.6, 0.6))
-        for choice in np.sort(rng.choice(len(groups), 2 + len(self._some(area / 5.5)), p=taste)):
-            groups[choice]()
-        for _ in self._some(area / 9):
+        taste = rng.dirichlet((0.5, 0.6, 1.4, 1.6, 1.6, 1, 0.5, 0.5))
+        chosen = rng.choice(len(groups), 2 + len(self._some(area / 5.5)), p=taste)
+        for choice in (*np.sort(chosen[:3]), *chosen[3:]):
+            covered = sum(body.size[:2].prod() for body in self.stage.bodies if body.box[0, 2] < 0.02)
+            if covered < FULL * area:
+                groups[choice]()
+        for _ in self._some(area / 11):
             (self._by_wall if self._chance(0.5) else self._anywhere)(self._pick("loose", "loose", "thing"))
         for _ in self._some((width + depth) / 3):
             self._hang()

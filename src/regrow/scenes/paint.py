@@ -40,7 +40,9 @@ def textured(triangles: Triangles, meshes: list[trimesh.Trimesh]) -> Piece:
 
 
 def _colour(rng: Generator) -> np.ndarray:
-    return 255 * np.array(colorsys.hsv_to_rgb(*rng.uniform(*_TONES[rng.integers(len(_TONES))])))
+    low, high = _TONES[rng.integers(len(_TONES))]
+    hue, saturation, value = rng.uniform(low, high)
+    return np.multiply(255, colorsys.hsv_to_rgb(hue, saturation, value))
 
 
 class Painter:

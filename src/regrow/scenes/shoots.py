@@ -72,8 +72,8 @@ class Room:
     def _standpoints(self, count: int) -> np.ndarray:
         """(count, 3): places with room for a sensor, well apart."""
         low, high = self.stage.inside
-        places = self.rng.uniform((*low[:2] + 0.5, 1.0), (*high[:2] - 0.5, 1.8), (40 + 4 * count, 3))
-        boxes = places[:, None] + np.array([(-0.25, -0.25, -0.45), (0.25, 0.25, 0.15)])
+        places = self.rng.uniform((*low[:2] + 0.5, 1.0), (*high[:2] - 0.5, 1.8), (60 + 4 * count, 3))
+        boxes = places[:, None] + np.array([(-0.35, -0.35, -0.6), (0.35, 0.35, 0.15)])
         free = np.array([self.stage.encloses(box) * (1 + (not self.stage.near(box))) for box in boxes])
         places = places[free == free.max()]
         chosen = places[:1]
@@ -85,7 +85,7 @@ class Room:
 
     def _resolution(self) -> tuple[float | None, int]:
         """A voxel size that leaves a usual number of points, and the rays that fill such voxels."""
-        points = self.rng.uniform(60_000, 140_000)
+        points = self.rng.uniform(55_000, 120_000)
         if self.rng.random() < UNTHINNED:
             return None, int(points)
         voxel = float(np.clip(np.sqrt(self.area / points), 0.02, 0.05))
@@ -98,7 +98,7 @@ class Room:
     def stations(self, count: int) -> Survey:
         """A laser scanner, set up `count` times."""
         rng, origins, (voxel, rays) = self.rng, self._standpoints(count), self._resolution()
-        mixed = rng.uniform(0, 0.4) * (rng.random() < 0.7)
+        mixed = rng.uniform(0, 0.25) * (rng.random() < 0.7)
         laser = Laser(rays // count, _spread(0.001, 0.015, rng), mixed, rng.uniform(0, 0.12))
         returns = [laser.scan(self.world, origin, rng) for origin in origins]
         return self._survey(origins, returns, voxel, _spread(0.0003, 0.004, rng))

@@ -24,14 +24,15 @@ from regrow.scenes.sources import Split
 from regrow.scenes.sweethome import read_library
 
 MAX_BYTES = 3_000_000  # larger meshes take too long to parse
-MAX_TRIANGLES = 4000
-ALIKE = 0.03  # pieces of one role and library are variants if two edges, or their files' sizes, are this close
+MAX_TRIANGLES = 2500
+ALIKE = 0.03  # two pieces are variants if two of their edges, or one edge and their files' sizes, are this close
 STRETCH = 0.12  # the most by which each edge of a library piece is rescaled
 
 SHARES: dict[Split, float] = {"train": 0.65, "test": 0.25, "validation": 0.1}  # of each role's pieces
 
 # Several objects in one, things too flat or thin to scan, and what is not found indoors.
 _LEFT_OUT = (
+    r"imac|mini stereo|cuckoo|sleeping bag|opened convertible|"
     r"contemporary living|armchair ottoman|full bookcase|television cabinet|cutlery|kitchen tools|oil servers|"
     r"chessboard|slippers|sneakers|shoes|mocassin|bootie|apples|sushi|railing|fence|shipping|chimney|street|park light|"
     r"lamppost|outdoor|porch|shower|mower|hanging clothes|vanity|towel|dispenser|hanger|tatami|ashtray|shovel|logs"
@@ -40,13 +41,13 @@ _LEFT_OUT = (
 _ROLES = (
     ("ceiling", r"ceiling|chandelier|hanging light|pendant|fluorescent|track lights", 0, 1),
     ("upper", r"upper|glass door cabinet|hood", 0, 1),
-    ("hanging", r"^wall (flat|l)|air cond|cuckoo|dart|water heater|extinguisher|urinal|basin|lavatory|blind", 0, 0.8),
+    ("hanging", r"^wall (flat|l)|air cond|dart|water heater|extinguisher|urinal|basin|lavatory|blind", 0, 0.8),
     ("hanging", r"blind|^suit$", 0, 1.2),
     ("radiator", r"radiator", 0, 2),
     ("rug", r"\brug|carpet|mat$", 0, 0.04),
-    ("screen", r"imac|ibook|laptop|^tv( 16|$)", 0, 1),
+    ("screen", r"ibook|laptop|^tv( 16|$)", 0, 1),
     ("nightstand", r"bedside|filing|safe", 0, 1),
-    ("bed", r"\bbed\b|crib|futon$|opened convertible", 0, 2.2),
+    ("bed", r"\bbed\b|crib|futon$", 0, 2.2),
     ("sofa", r"sofa|couch", 0, 2),
     ("armchair", r"armchair|puff|wheelchair", 0, 2),
     ("chair", r"chair|stool|class seat", 0.4, 2),
@@ -120,6 +121,8 @@ def _families(models: list[Model]) -> list[list[Model]]:
     close = np.abs(measures[:, None] - measures) < ALIKE
     files = np.array([str(model.file) for model in models])
     alike = (close[..., :3].sum(axis=2) >= 2) | (close[..., 3] & close[..., :3].any(axis=2))
+    stems = np.array([re.sub(r"[-_]?(\d+|big|small)$", "", Path(model.name).stem) for model in models])
+    alike |= stems[:, None] == stems
     twins = close[..., :3].all(axis=2) | (measures[:, None, 3] == measures[:, 3])
     count, family = connected_components(alike & (files[:, None] == files) | twins, directed=False)
     families = [[models[row] for row in np.flatnonzero(family == index)] for index in range(count)]

@@ -85,7 +85,8 @@ def develop(survey: Survey, colour: bool, normals: bool, rng: Generator) -> tupl
     xyz = xyz + survey.warp * np.sin(xyz @ rng.normal(0, 0.9, (3, 3)) + rng.uniform(0, 2 * np.pi, 3))
     strays = rng.choice(len(xyz), int(survey.strays * len(xyz)), replace=False)
     # Most are false ranges along their ray: dust in front of a surface, or a reflection behind it.
-    inside = rng.uniform(*bounds(xyz), (len(strays), 3))
+    low, high = bounds(xyz)
+    inside = rng.uniform(low, high, (len(strays), 3))
     along = xyz[strays] + sight[strays] * rng.normal(0, 0.2, (len(strays), 1))
     xyz[strays], instance[strays] = np.where(rng.random((len(strays), 1)) < 0.7, along, inside), NONE
 
