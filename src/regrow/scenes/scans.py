@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +17,9 @@ from regrow.scenes.generated import scatter
 from regrow.scenes.layout import Layout
 from regrow.scenes.models import Model
 from regrow.scenes.sampling import sample_by_area
-from regrow.scenes.seeded import SPLITS, Seeded, check_option, check_range
+from regrow.scenes.seeded import Seeded, check_option, check_range
 from regrow.scenes.shapes import Triangles
-from regrow.scenes.sources import SceneEntry, Split
+from regrow.scenes.sources import Split
 from regrow.scenes.stock import Stock, library_models
 from regrow.scenes.survey import develop, labelled
 
@@ -108,10 +107,8 @@ class Scans(Seeded):
         shares = np.array([self.shares.get(kind, 0) for kind in KINDS])
         return KINDS[rng.choice(len(KINDS), p=shares / shares.sum())]
 
-    def entries(self, split: Split) -> list[SceneEntry]:
-        require_choice("split", split, SPLITS)
-        names = (f"{self._kind(self._stream(split, index))}_{index:04d}" for index in range(getattr(self, split)))
-        return [SceneEntry(name, partial(self._load, name, split, index)) for index, name in enumerate(names)]
+    def _prefix(self, split: Split, index: int) -> str:
+        return self._kind(self._stream(split, index))
 
     def _load(self, name: str, split: Split, index: int) -> Scene:
         rng = self._stream(split, index)

@@ -56,6 +56,18 @@ class Seeded(SceneSource):
         """Name, creator, licence and library of every library piece that the split may use."""
         return []
 
+    def entries(self, split: Split) -> list[SceneEntry]:
+        require_choice("split", split, SPLITS)
+        names = (f"{self._prefix(split, index)}_{index:04d}" for index in range(getattr(self, split)))
+        return [SceneEntry(name, partial(self._load, name, split, index)) for index, name in enumerate(names)]
+
+    def _prefix(self, split: Split, index: int) -> str:
+        return split
+
+    @abstractmethod
+    def _load(self, name: str, split: Split, index: int) -> Scene:
+        """Make the scene from its own stream."""
+
     def _stream(self, split: Split, index: int) -> Generator:
         return np.random.default_rng([self.seed, SPLITS.index(split), index])
 
@@ -77,11 +89,6 @@ class SeededRooms(Seeded):
         if np.greater(self.min_size, self.max_size).any():
             raise RegrowError(f"scenes.min_size {self.min_size} exceeds scenes.max_size {self.max_size}")
         check_range("objects", self.objects, 0, MAX_OBJECTS)
-
-    def entries(self, split: Split) -> list[SceneEntry]:
-        require_choice("split", split, SPLITS)
-        names = (f"{split}_{index:04d}" for index in range(getattr(self, split)))
-        return [SceneEntry(name, partial(self._load, name, split, index)) for index, name in enumerate(names)]
 
     def _load(self, name: str, split: Split, index: int) -> Scene:
         rng = self._stream(split, index)
