@@ -42,6 +42,12 @@ def _layout(resolution: int, size: int, padding: int, pool: int, stride: int) ->
     )
 
 
+@kernel
+def _first_cells(layout: _Layout, cells: np.ndarray) -> np.ndarray:
+    """Where each voxel's share starts. The padding at the end of `cells` is left out."""
+    return layout.starts[cells[cells >= 0]]
+
+
 @cache
 def _kernels(inputs: int, channels: int, size: int) -> tuple[Callable[..., None], Callable[..., None]]:
     """Compile for fixed sizes, so that the short inner loops are unrolled and vectorised."""
@@ -60,17 +66,12 @@ def _kernels(inputs: int, channels: int, size: int) -> tuple[Callable[..., None]
     ) -> None:
         cube = np.empty((layout.size, channels), weights.dtype)
         flat = cube.reshape(-1)
-        values = np.empty(inputs, weights.dtype)
         best, winner = np.empty(channels, weights.dtype), np.empty(channels, np.uint32)
         for sample in range(len(cells)):
             flat[:] = 0
-            for voxel, cell in enumerate(cells[sample]):
-                if cell < 0:
-                    break
-                for feature in range(inputs):
-                    values[feature] = voxels[sample, voxel, feature]
+            for first, values in zip(_first_cells(layout, cells[sample]), voxels[sample]):  # noqa: B905
                 for index, offset in enumerate(layout.runs):
-                    start = np.int64(layout.starts[cell] + offset) * channels
+                    start = np.int64(first + offset) * channels
                     for step in range(run):
                         total = flat[start + step]
                         for feature in range(inputs):
@@ -104,7 +105,6 @@ def _kernels(inputs: int, channels: int, size: int) -> tuple[Callable[..., None]
     ) -> None:
         cube = np.empty((layout.size, channels), weight_grads.dtype)
         flat = cube.reshape(-1)
-        values = np.empty(inputs, weight_grads.dtype)
         total = np.empty((len(layout.runs), inputs, run), weight_grads.dtype)
         for sample in range(len(cells)):
             flat[:] = 0
@@ -115,13 +115,9 @@ def _kernels(inputs: int, channels: int, size: int) -> tuple[Callable[..., None]
             for index, probe in enumerate(probes[sample]):
                 for channel in range(channels):
                     cube[layout.outputs[probe], channel] += probed_grad[sample, index, channel]
-            for voxel, cell in enumerate(cells[sample]):
-                if cell < 0:
-                    break
-                for feature in range(inputs):
-                    values[feature] = voxels[sample, voxel, feature]
+            for first, values in zip(_first_cells(layout, cells[sample]), voxels[sample]):  # noqa: B905
                 for index, offset in enumerate(layout.runs):
-                    start = np.int64(layout.starts[cell] + offset) * channels
+                    start = np.int64(first + offset) * channels
                     for step in range(run):
                         grad = flat[start + step]
                         for feature in range(inputs):
