@@ -1,4 +1,4 @@
-"""The one exception that the command line reports as a single line."""
+"""What the command line reports as a single line."""
 
 import importlib
 from collections.abc import Collection
@@ -8,6 +8,13 @@ from types import ModuleType
 
 class RegrowError(ValueError):
     """Something the user can put right: a file, an option, a model. The message is one line that names the cause."""
+
+
+class DivergedError(RegrowError):
+    """A network's numbers are no longer finite."""
+
+    def __init__(self, message: str = "training has diverged: try a lower algo.learning_rate") -> None:
+        super().__init__(message)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

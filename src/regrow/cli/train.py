@@ -8,7 +8,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 
 from regrow.cli.research import run_with_hydra
-from regrow.errors import RegrowError
+from regrow.errors import DivergedError, RegrowError
 from regrow.training.terminal import terminal
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ def main(arguments: list[str]) -> None:
 
 def job(config: dict[str, Any], folder: Path) -> float:
     from regrow.training.assembly import with_absolute_paths
-    from regrow.training.ppo import DivergedError
     from regrow.training.run import spawns_processes, train
     from regrow.training.run_folder import RunFolder
 

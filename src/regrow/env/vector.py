@@ -135,7 +135,7 @@ class RegionGrowingVectorEnv(VectorEnv[Arrays, Any, np.ndarray]):
         """The live arrays that make up the running episodes. Writing earlier copies into them rewinds time."""
         arrays = self.episodes._asdict() | (self.reward.ledger._asdict() if self.reward is not None else {})
         del arrays["region"]  # rewritten by every step
-        return arrays
+        return arrays | {"random": self.episodes.random.view(np.int64)}  # torch cannot pickle uint64
 
     def _blank(self) -> Arrays:
         return {name: np.empty((self.num_envs, *entry.shape), entry.dtype) for name, entry in self._entries.items()}

@@ -64,6 +64,16 @@ def output_layer(inputs: int, outputs: int, gain: float = 0.01) -> nn.Linear:
     return layer
 
 
+def typical_favourite(scores: Tensor) -> Tensor:
+    """The candidate at the upper quartile of the probability, for (B, M) logits.
+
+    Many candidates would grow the same region. The very best score often goes to an odd one out, which sampling
+    rarely drew and training so never corrected.
+    """
+    probabilities, order = scores.softmax(-1).sort(descending=True, stable=True)
+    return order.gather(1, (probabilities.cumsum(-1) < 0.25).sum(-1, keepdim=True)).squeeze(-1)
+
+
 class GaussianHead(Head):
     """The paper's head (Figure 4): one ReLU layer, then the value and the mean of a position and the parameters."""
 
@@ -120,9 +130,10 @@ class PointerHead(Head):
         if actions is not None:
             rows = actions[:, 0].long()
         elif generator is not None:
-            rows = torch.multinomial(choices.cpu(), 1, generator=generator).squeeze(-1).to(scene.device)
+            draws = torch.rand(len(scene), 1, generator=generator).to(scene.device)
+            rows = (choices.cumsum(-1)[:, :count] <= draws).sum(-1)
         else:  # going on is split among many seeds, so stop must outweigh them all together
-            rows = torch.where(choices[:, count] > 0.5, count, scores.argmax(-1))
+            rows = torch.where(choices[:, count] > 0.5, count, typical_favourite(scores))
         mean = self.mean(torch.cat([scene, candidates[batch, rows.clamp(max=count - 1)]], dim=1)).float()
         if actions is None:
             actions = torch.cat([rows[:, None], self.gaussian.draw(mean, generator)], dim=1)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from regrow.errors import DivergedError
 from regrow.networks.base import Network, Observations
 from regrow.networks.heads import Decision, Head
 
@@ -19,7 +20,10 @@ class Policy(nn.Module):
         self, observations: Observations, actions: Tensor | None = None, generator: torch.Generator | None = None
     ) -> Decision:
         """Judge `actions` if they are given. Otherwise draw them with `generator`, or without one be greedy."""
-        return self.head(self.network(observations, self.head.points), observations, actions, generator)
+        decision = self.head(self.network(observations, self.head.points), observations, actions, generator)
+        if actions is None and not decision.log_probabilities.isfinite().all():
+            raise DivergedError
+        return decision
 
     def as_tensors(self, observations: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
         """Move a batch from the environment to the policy's device."""

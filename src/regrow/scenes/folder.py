@@ -36,7 +36,9 @@ class Folder(SceneSource):
         files = [file for file in visible(self.path, "**/*") if is_readable(file) and not file.is_dir()]
         if not files:
             raise RegrowError(f"{self.path}: holds no scenes: no file ends in {', '.join(FORMATS)}")
-        inside = {file.relative_to(self.path): file for file in files}
+        # `regrow generate` writes each scene as both. Counted twice, it could end up in training and in validation.
+        twins = {file.with_suffix(".csv") for file in files if file.suffix == ".npz"}
+        inside = {file.relative_to(self.path): file for file in files if file not in twins}
         short = {name.with_suffix("").as_posix(): file for name, file in inside.items()}
         return short if len(short) == len(files) else {name.as_posix(): file for name, file in inside.items()}
 

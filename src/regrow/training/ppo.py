@@ -12,16 +12,12 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
-from regrow.errors import RegrowError, require_count
+from regrow.errors import DivergedError, RegrowError, require_count
 from regrow.networks.heads import Decision
 from regrow.networks.policy import Policy
 from regrow.training.rollout import Collector, Rollout
 
 CHECKPOINT_VERSION = 1
-
-
-class DivergedError(RegrowError):
-    """The gradient is no longer finite."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +124,7 @@ class PPO(pl.LightningModule):
         self.manual_backward(loss)
         norm = torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.settings.max_gradient_norm, foreach=True)
         if not norm.isfinite():
-            raise DivergedError(f"training diverged after {self.steps:,} steps: try a lower algo.learning_rate")
+            raise DivergedError
         optimizer.step()
         return figures
 

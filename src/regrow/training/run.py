@@ -66,7 +66,7 @@ def train(config: Config, run: RunFolder, console: Console) -> float:
         TerminalProgress(console),
         Checkpoints(run, agent, config["checkpoint_seconds"]),
     ]
-    with wandb_logger(run.path, config) as logger, warnings.catch_warnings():
+    with wandb_logger(run.path, config, trainer.is_global_zero) as logger, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")  # advice on data loaders
         trainer.logger = logger
         trainer.fit(PPO(agent.policy, env, settings, config["seed"]), ckpt_path=run.checkpoint if resuming else None)

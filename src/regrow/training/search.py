@@ -20,7 +20,7 @@ class Study(Callback):
         self.study = optuna.create_study(
             study_name=sweeper.study_name,
             storage=sweeper.storage,
-            direction=sweeper.direction.name,
+            direction="maximize",
             load_if_exists=True,
         )
         self.overrides = sorted(config.hydra.overrides.task)

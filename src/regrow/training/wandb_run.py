@@ -19,10 +19,10 @@ SHOWN_SCENES, SHOWN_POINTS = 4, 20_000
 
 
 @contextmanager
-def wandb_logger(folder: Path, config: Mapping[str, Any]) -> Iterator[WandbLogger | None]:
+def wandb_logger(folder: Path, config: Mapping[str, Any], first_process: bool) -> Iterator[WandbLogger | None]:
     """Yield the logger that `config` asks for, and close its run so that the next job of a sweep gets its own."""
     options = config["logger"]["wandb"]
-    if options is None:
+    if options is None or not first_process:
         yield None
         return
     require_choice("logger.wandb.mode", options["mode"], ("offline", "online", "disabled"))
@@ -31,17 +31,18 @@ def wandb_logger(folder: Path, config: Mapping[str, Any]) -> Iterator[WandbLogge
     import wandb
 
     # The id lives in the folder, so that a resumed run continues its curves.
-    defaults = {"name": "/".join(folder.parts[-2:]), "id": _run_id(folder), "config": dict(config)}
-    resume = "allow" if options["mode"] == "online" else None
-    logger = WandbLogger(save_dir=folder, resume=resume, **defaults | options)
-    failed = True
+    defaults = {"name": "/".join(folder.parts[-2:]), "id": _run_id(folder), "config": dict(config), "dir": folder}
     try:
-        yield logger
-        failed = False
+        run = wandb.init(**defaults | options, resume="allow" if options["mode"] == "online" else None)
     except wandb.errors.Error as error:
         raise RegrowError(f"W&B: {error}") from error
+    failed = True
+    try:
+        run.define_metric("*", step_metric="step")
+        yield WandbLogger(experiment=run)
+        failed = False
     finally:
-        wandb.finish(exit_code=int(failed))
+        run.finish(exit_code=int(failed))
 
 
 def _run_id(folder: Path) -> str:

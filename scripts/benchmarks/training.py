@@ -1,0 +1,87 @@
+"""Training speed of the paper's PointNet under Table 5: our PPO against Stable-Baselines3's on the plain network.
+
+Both step the same environment. The first of the rollouts warms up and is not timed.
+
+    python scripts/benchmarks/training.py SCENES
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytorch_lightning as pl
+import stable_baselines3
+import torch
+from hydra import compose, initialize_config_module
+from omegaconf import OmegaConf
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from regrow.env.registered import RegionGrowingEnv, make_vector_env
+from regrow.env.rewards.base import Reward
+from regrow.parts import build
+from regrow.segmentation.agent import Agent
+from regrow.training.assembly import agent_design
+from regrow.training.ppo import PPO, PPOSettings
+from regrow.training.run import make_trainer
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+from plain.networks import PlainPointNet
+from plain.peer import peer_settings
+
+
+class PlainFeatures(BaseFeaturesExtractor):
+    """The plain network and the hidden layer of the paper's head."""
+
+    def __init__(self, space, design):
+        super().__init__(space, design["head"]["width"])
+        sizes = {key: value for key, value in design["network"].items() if key != "_target_"}
+        self.network = PlainPointNet({"points": space["points"].shape}, **sizes)
+        self.hidden = torch.nn.Linear(self.network.scene_width, self.features_dim)
+
+    def forward(self, observations):
+        return self.hidden(self.network(observations, candidates=False).scene).relu()
+
+
+class Clock(pl.Callback):
+    def on_train_epoch_start(self, trainer, module):
+        if trainer.current_epoch == 1:
+            self.started = time.perf_counter()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenes", help="a folder of labelled scenes with normals, or one file")
+    parser.add_argument("--rollouts", type=int, default=2, help="of 1,024 steps each")
+    options = parser.parse_args()
+    with initialize_config_module("regrow.conf", version_base="1.3"):
+        composed = compose("train", ["experiment=tiator2020"])
+    groups = ("env", "grower", "network", "policy", "reward", "algo")
+    config = {group: OmegaConf.to_container(composed[group], resolve=True) for group in groups}
+    torch.manual_seed(0)
+    agent, settings = Agent(agent_design(config)), build(config["algo"], PPOSettings)
+    game = {"scenes": options.scenes, "task": agent.task, "reward": build(config["reward"], Reward)}
+    lanes = config["env"]["num_envs"]
+    buffer = lanes * settings.rollout_steps
+    steps = options.rollouts * buffer
+
+    trainer, clock = make_trainer({"accelerator": "cpu"}, Path(tempfile.gettempdir())), Clock()
+    trainer.callbacks.append(clock)
+    env = make_vector_env(**game, num_envs=lanes)
+    trainer.fit(PPO(agent.policy, env, replace(settings, total_steps=buffer + steps), seed=0))
+    ours = steps / (time.perf_counter() - clock.started)
+
+    features = {"features_extractor_class": PlainFeatures, "features_extractor_kwargs": {"design": agent.design}}
+    envs = DummyVecEnv([lambda: RegionGrowingEnv(**game)] * lanes)
+    peer = stable_baselines3.PPO(
+        "MultiInputPolicy", envs, policy_kwargs=features | {"net_arch": []}, seed=0, **peer_settings(settings)
+    ).learn(buffer)
+    started = time.perf_counter()
+    peer.learn(steps)
+    theirs = steps / (time.perf_counter() - started)
+    print(
+        f"{torch.get_num_threads()} threads: Stable-Baselines3 {theirs:.1f} steps/s, regrow {ours:.1f}: {ours / theirs:.1f} times"
+    )
