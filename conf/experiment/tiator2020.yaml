@@ -11,12 +11,12 @@ validations: 100
 scenes:
   validation_share: 0
 env:
-  num_envs: 8  # times rollout_steps: the buffer of 1,024
+  num_envs: 32  # times rollout_steps: the buffer of 1,024
 reward:
   penalty_timing: reached
 algo:
   total_steps: 1_600_000
-  rollout_steps: 128
+  rollout_steps: 32
   minibatch_size: 64
   epochs: 4
   learning_rate: 2.5e-4

@@ -2,7 +2,7 @@
 
 Both step the same environment. The first of the rollouts warms up and is not timed.
 
-    python scripts/benchmarks/training.py SCENES
+    GOMP_SPINCOUNT=3000 python scripts/benchmarks/training.py SCENES    # the setting that `regrow train` makes
 """
 
 import argparse
@@ -82,6 +82,5 @@ if __name__ == "__main__":
     started = time.perf_counter()
     peer.learn(steps)
     theirs = steps / (time.perf_counter() - started)
-    print(
-        f"{torch.get_num_threads()} threads: Stable-Baselines3 {theirs:.1f} steps/s, regrow {ours:.1f}: {ours / theirs:.1f} times"
-    )
+    print(f"{torch.get_num_threads()} threads, steps/s: Stable-Baselines3 {theirs:.1f}, regrow {ours:.1f}")
+    print(f"{ours / theirs:.1f} times")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from plain.networks import assert_runs_everywhere, assert_twins_agree, twins
 from regrow.errors import RegrowError
 from regrow.networks.layers import Affine, mlp
-from regrow.networks.winners import find_winners
+from regrow.networks.cpu_mlp import find_winners
 
 SHAPES = {"pointnet": (128, 16), "pointnet_paper": (1024, 8)}
 

@@ -191,7 +191,7 @@ def assert_runs_everywhere(network, observations):
     assert first["scene"].shape[1:] == (network.scene_width,)
     assert first["candidates"].shape[2:] == (network.candidate_width,)
     with torch.no_grad():
-        assert torch.equal(network(observations, candidates=False).scene, first["scene"])
+        assert torch.allclose(network(observations, candidates=False).scene, first["scene"], atol=1e-5)
 
     with torch.autocast("cpu", torch.bfloat16):
         rounded = network(observations)

@@ -1,6 +1,7 @@
 """Choose the command, and turn what the user can put right into one line and a non-zero exit."""
 
 import importlib
+import os
 import sys
 
 from regrow.errors import RegrowError
@@ -22,6 +23,8 @@ USAGE = "\n".join(
 
 def main() -> None:
     command, *arguments = sys.argv[1:] or ["--help"]
+    # torch's idle threads otherwise spin for milliseconds, on the cores that the compiled kernels need next.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     try:
         if command in ("-h", "--help"):
             print(USAGE)

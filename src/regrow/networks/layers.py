@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from regrow.errors import RegrowError, require_count
 from regrow.networks.base import Shapes
-from regrow.networks.winners import find_winners
+from regrow.networks.cpu_mlp import TiledReadout, find_winners
 
 # Rows of per-point features that one core works on at a time.
 CHUNK_ROWS = 4096
@@ -67,6 +67,13 @@ def mlp(features: Tensor, layers: Iterable[Affine]) -> Tensor:
     return features
 
 
+def mlp_readout(points: Tensor, layers: Sequence[Affine], readout: Tensor) -> Tensor:
+    """One number for each point, (B, N): the product of its features with `readout`, which is (N, C) or (1, C)."""
+    if layers and points.is_cpu and not points.requires_grad:
+        return TiledReadout.apply(points, readout, *(part for layer in layers for part in layer))
+    return (mlp(points, layers) * readout).sum(2)
+
+
 def point_argmax(features: Tensor) -> Tensor:
     """The point of (B, N, C) that holds each channel's maximum: (B, C)."""
     # Channels-last pooling is vectorised on the CPU, where Tensor.argmax is not.
@@ -112,4 +119,4 @@ def max_pooled_mlp(points: Tensor, layers: Sequence[Affine]) -> Tensor:
     else:
         with torch.no_grad():
             winners = torch.cat([point_argmax(mlp(piece, own) @ last.weight) for piece, own in chunks(points, hidden)])
-    return ((mlp(rows_at(points, winners), hidden) * last.weight.T.contiguous()).sum(2) + last.bias).relu_()
+    return (mlp_readout(rows_at(points, winners), hidden, last.weight.T) + last.bias).relu_()

@@ -16,6 +16,7 @@ from regrow.networks.layers import (
     linears,
     max_pooled_mlp,
     mlp,
+    mlp_readout,
     point_argmax,
     require_widths,
     with_context,
@@ -131,6 +132,8 @@ class PointNet(Network):
     ) -> Encoding:
         first, *others = affines(self.global_layers)
         context = max_pooled_mlp(points, [*local, first.after(transform), *others])
-        features = [mlp(*chunk) for chunk in chunks(points, [*local, *self._feedback(context, transform)])]
-        scores = torch.cat([self.score_layer(piece) for piece in features]).relu_()
-        return Encoding(self.scene_layer(scores.flatten(1)).relu_(), torch.cat(features) if candidates else None)
+        layers = [*local, *self._feedback(context, transform)]
+        features = torch.cat([mlp(*chunk) for chunk in chunks(points, layers)]) if candidates else None
+        readout = self.score_layer.weight
+        scores = mlp_readout(points, layers, readout) if features is None else mlp_readout(features, [], readout)
+        return Encoding(self.scene_layer((scores + self.score_layer.bias).relu_()).relu_(), features)

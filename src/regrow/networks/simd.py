@@ -83,6 +83,18 @@ def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> T
 
 
 @intrinsic
+def lane_sum(_: Any, block: Any) -> Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = arguments[0]
+        while (half := values.type.count // 2) > 0:
+            indices = (ir.Constant(ir.VectorType(cgutils.int32_t, half), [*range(at, at + half)]) for at in (0, half))
+            values = builder.fadd(*(builder.shuffle_vector(values, values, part) for part in indices))
+        return builder.extract_element(values, cgutils.int32_t(0))
+
+    return block.dtype(block), generate
+
+
+@intrinsic
 def nonzero_bits(_: Any, block: Any) -> Typed:
     """An integer whose bit i is set unless lane i is zero."""
 
