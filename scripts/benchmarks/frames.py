@@ -1,0 +1,114 @@
+"""How often `estimate_frame` finds the vertical and the unit of generated scans in other poses and units.
+
+python scripts/benchmarks/frames.py SCANS [--fit]
+
+SCANS is a folder from `regrow generate scenes=scans`. With --fit, the cues' weights are fitted to it instead, and
+written to regrow/geometry/cue_weights.py. Measure on other scans than those.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.spatial.transform import Rotation
+from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
+
+from regrow.geometry import cue_weights
+from regrow.geometry.cues import stances
+from regrow.geometry.frame import UNITS, estimate_frame
+from regrow.geometry.sketch import plane_axes, sketch_of
+from regrow.io.atomic import atomic_write
+from regrow.scenes.building import CEILING, FLOOR, WALL
+from regrow.scenes.folder import Folder
+
+Y_UP = Rotation.from_euler("x", -90, degrees=True).as_matrix()
+DECAY = 0.03  # of the squared weights, against the summed log loss
+
+
+def kind_of(scene):
+    return Path(scene.name).name.split("_")[0]
+
+
+def variants(scene, rng):
+    """The scan's points, and those of a room once more without some of its structure and cropped."""
+    xyz, kind = scene.cloud.xyz, scene.cloud.fields["kind"]
+    yield xyz
+    kept = np.ones(len(xyz), bool)
+    if kind_of(scene) != "table":
+        for part, chance in ((CEILING, 0.5), (FLOOR, 0.3), (WALL, 0.1)):
+            kept &= (kind != part) | (rng.random() > chance)
+    along = xyz[:, :2] @ rng.normal(size=2)
+    kept &= along <= np.quantile(along, min(1, rng.uniform(0.5, 1.3)))
+    if kept.sum() > 1000:
+        yield xyz[kept]
+
+
+def fit(scenes, rng):
+    """A softmax over each scan's stances for the vertical, and a logistic regression for room against table."""
+    choices, rooms = [], []
+    for scene in scenes:
+        for xyz in variants(scene, rng):
+            pose = Rotation.random(random_state=rng).as_matrix()
+            sketch = sketch_of(xyz @ pose.T)
+            options = sorted(stances(sketch, plane_axes(sketch)), key=lambda each: -each.rotation[2] @ pose[:, 2])
+            if options[0].rotation[2] @ pose[:, 2] > np.cos(np.radians(5)):
+                choices.append(np.array([list(each.cues.values()) for each in options]))  # the true one is first
+                rooms.append(kind_of(scene) != "table")
+
+    def loss(weights):
+        total, gradient = DECAY * weights @ weights, 2 * DECAY * weights
+        for cues in choices:
+            chances = log_softmax(cues @ weights)
+            total, gradient = total - chances[0], gradient + np.exp(chances) @ cues - cues[0]
+        return total, gradient
+
+    up = minimize(loss, np.zeros(choices[0].shape[1]), jac=True, method="L-BFGS-B", tol=1e-5).x
+    room = LogisticRegression(C=0.5 / DECAY, max_iter=1000).fit([cues[0] for cues in choices], rooms)
+    rows = zip(options[0].cues, up, room.coef_[0], strict=True)
+    lines = [
+        '"""Fitted to generated scans, and written, by scripts/benchmarks/frames.py --fit."""\n',
+        f"ROOM_BIAS = {room.intercept_[0]:.2f}\n",
+        "# Each cue's weight for being the right way up, and for being a room and not a table top.",
+        "WEIGHTS = {",
+        *(f'    "{name}": ({first:.2f}, {second:.2f}),' for name, first, second in rows),
+        "}\n",
+    ]
+    with atomic_write(Path(cue_weights.__file__)) as file:
+        file.write("\n".join(lines).encode())
+    print(f"fitted to {len(choices)} clouds")
+
+
+def trials(scenes, rng):
+    """Each scan with z up, with y up and in any pose. Level ones have their walls along the axes: the harder case."""
+    for scene in scenes:
+        square = estimate_frame(scene.cloud.xyz, up="z").rotation
+        poses = {"z up": square, "y up": Y_UP @ square, "any": Rotation.random(random_state=rng).as_matrix()}
+        for (name, pose), unit in zip(poses.items(), ("m", "cm", "mm"), strict=True):
+            frame = estimate_frame(scene.cloud.xyz @ pose.T / UNITS[unit])
+            error = np.degrees(np.arccos(np.clip(frame.rotation[2] @ pose[:, 2], -1, 1)))
+            yield {
+                "pose": f"{name}, {unit}",
+                "kind": kind_of(scene),
+                "within 5°": error < 5,
+                "within 1°": error < 1,
+                "unit": frame.unit == unit,
+            }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scans", help="a folder of generated scans")
+    parser.add_argument("--fit", action="store_true")
+    parser.add_argument("--scenes", type=int, help="use only so many, drawn at random")
+    options = parser.parse_args()
+    rng = np.random.default_rng(0)
+    entries = Folder(options.scans).entries("test")
+    scenes = (entries[index].load() for index in rng.permutation(len(entries))[: options.scenes])
+    if options.fit:
+        fit(scenes, rng)
+    else:
+        groups = pd.DataFrame(trials(scenes, rng)).groupby(["pose", "kind"])
+        print(groups.mean().assign(scans=groups.size()).round(3).to_string())

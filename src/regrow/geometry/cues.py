@@ -1,0 +1,109 @@
+"""What a sketch looks like with a given direction up. No cue depends on the unit or on the input's axes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from regrow.geometry.sketch import ACROSS, PARALLEL, Sketch, level_rotation
+
+TRIM = 0.005  # the share of voxels that may lie beyond each face of the box
+SKIN = 0.8  # spacings: voxels this near a bounding plane belong to it
+BANDS = np.array([0.06, 0.2, 0.4, 0.6, 0.8, 0.94])  # of the height
+CELLS = 12  # along each side of the floor plan
+
+
+class Stance(NamedTuple):
+    """A sketch stood with one direction up."""
+
+    rotation: np.ndarray  # (3, 3) with the rows x, y and up
+    size: np.ndarray  # (3,) along those, in the input's unit
+    cues: dict[str, float]
+
+
+def stances(sketch: Sketch, axes: np.ndarray) -> list[Stance]:
+    """Stand the sketch on both ends of each of (A, 3) axes: first with the axis up, then with it down."""
+    rotations = np.array([level_rotation(sketch, axis) for axis in axes])
+    positions = rotations @ sketch.xyz.T  # (A, 3, V)
+    cut = int(TRIM * len(sketch.xyz))
+    ordered = np.sort(positions, axis=2)
+    low, high = ordered[..., cut, None], ordered[..., -1 - cut, None]
+    sizes = np.maximum(high - low, SKIN)
+    cosines = np.abs(axes @ sketch.normals.T)
+    things = _things(sketch, np.array([positions - low, high - positions])[:, :, 2], cosines > PARALLEL)
+
+    found = []
+    for rotation, position, size, cosine, flat in zip(
+        rotations, (positions - low) / sizes, sizes[..., 0], cosines, (high - low)[..., 0], strict=True
+    ):
+        column, row = (position[:2] * CELLS).clip(0, CELLS - 1).astype(int)
+        for sign, height in ((1, position[2]), (-1, 1 - position[2])):
+            cues = _cues(sketch, height.clip(0, 1), column * CELLS + row, cosine, size, things)
+            found.append(Stance(rotation * np.array([[1], [sign], [sign]]), flat * sketch.spacing, cues))
+    return found
+
+
+def _things(sketch: Sketch, depths: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """Number the connected pieces that are left without the planes that bound the scene, whose voxels get -1.
+
+    `depths` is (2, A, V): how far each voxel lies inside either end of each axis. `level` is (A, V).
+    """
+    shell = np.zeros(len(sketch.xyz), bool)
+    for end in depths:
+        for depth, flat in zip(end, level, strict=True):
+            plane = depth[flat & (depth < 2.5)]
+            if len(plane) > 0.03 * len(depth):
+                shell |= depth < np.median(plane) + SKIN
+    source, target = sketch.links[:, ~shell[sketch.links].any(axis=0)]
+    graph = coo_array((np.ones(len(source)), (source, target)), shape=(len(shell), len(shell)))
+    return np.where(shell, -1, connected_components(graph, directed=False)[1])
+
+
+def _cues(
+    sketch: Sketch, height: np.ndarray, cell: np.ndarray, cosine: np.ndarray, size: np.ndarray, things: np.ndarray
+) -> dict[str, float]:
+    """Per voxel, `height` runs from 0 to 1, `cell` is its place in the floor plan and `cosine` its normal's rise."""
+    level, upright, loose = cosine > PARALLEL, cosine < ACROSS, things >= 0
+    band = np.searchsorted(BANDS, height)
+    cues = {
+        "level": np.sqrt(level.mean()),
+        "upright": np.sqrt(upright.mean()),
+        "slanted": 1 - level.mean() - upright.mean(),
+        "height to width": np.log(size[2] / size[:2].min()).clip(-1.5, 1),
+        "height to length": np.log(size[2] / size[:2].max()).clip(-1.5, 1),
+        "lowest side": size[2] <= size.min(),
+        "things": loose.mean(),
+    }
+    kinds = {"level": level, "upright": upright, "curved": sketch.curvature > 0.04, "things": loose}
+    for name, chosen in kinds.items():
+        shares = np.bincount(band[chosen], minlength=len(BANDS) + 1) / (chosen.sum() + 10)
+        cues |= {f"{name} in band {index}": share for index, share in enumerate(np.sqrt(shares))}
+
+    # Floors and table tops underlie the whole plan, and the tops of things are ragged.
+    bottom, top = np.full(CELLS**2, np.inf), np.full(CELLS**2, -np.inf)
+    np.minimum.at(bottom, cell, height)
+    np.maximum.at(top, cell, height)
+    bottom, top = bottom[top >= 0], top[top >= 0]
+    cues |= {
+        "plan reaching the bottom": np.mean(bottom < 0.1),
+        "plan reaching the top": np.mean(top > 0.9),
+        "plan spanning both": np.mean(top - bottom > 0.8),
+        "plan of bare floor": np.mean(top < 0.1),
+        "plan of bare ceiling": np.mean(bottom > 0.9),
+    }
+
+    # Things rest on the floor, and seldom hang from the ceiling.
+    piece, rise = things[loose], height[loose] * size[2]
+    weight = np.bincount(piece, minlength=1) ** 0.75
+    weight /= weight.sum() + 5
+    foot, head = np.full(len(weight), size[2]), np.zeros(len(weight))
+    np.minimum.at(foot, piece, rise)
+    np.maximum.at(head, piece, rise)
+    cues |= {
+        "things standing": weight @ (foot < 2),
+        "things hanging": weight @ (size[2] - head < 2),
+        "gap under things": weight @ np.sqrt(foot / size[2]),
+        "gap over things": weight @ np.sqrt(1 - head / size[2]),
+    }
+    return cues

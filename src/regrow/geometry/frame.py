@@ -1,0 +1,139 @@
+"""Which way is up in a scan, how its walls run and what its unit is, from the points alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regrow.errors import RegrowError, require_choice
+from regrow.geometry.cue_weights import ROOM_BIAS, WEIGHTS
+from regrow.geometry.cues import Stance, stances
+from regrow.geometry.sketch import Sketch, any_rotation, plane_axes, sketch_of, squareness
+
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}  # in metres
+AXES = {
+    sign + name: factor * axis + 0.0
+    for name, axis in zip("xyz", np.eye(3), strict=True)
+    for sign, factor in (("+", 1), ("-", -1))
+}
+ALIGNED = np.cos(np.radians(3))
+ROUGHLY = np.cos(np.radians(20))
+SHAPELESS = 0.25  # with less of its surface level or upright, a cloud says nothing about its vertical
+
+# Log odds, on the scale of the cues' scores.
+AXIS_PRIOR = {"+z": 9.0, "+y": 7.0, "-z": 2.0, "-y": 2.0, "+x": 2.0, "-x": 2.0}
+CAMERA_PRIOR = 6.0
+UNIT_PRIOR = {"m": 0.0, "mm": -3.0, "cm": -3.5, "in": -7.0, "ft": -7.0}
+
+# The usual (height, length) in metres, and the spread of their logarithms.
+ROOM_SIZE = np.array([2.6, 6.0]), np.array([0.3, 0.8])
+TABLE_SIZE = np.array([0.2, 1.0]), np.array([0.6, 0.45])
+LONGEST = 300.0  # metres
+TALLEST_OPEN, TALLEST_ROOM = 6.0, 20.0  # metres: anything at all, and a scan that looks like a room
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """`metres * xyz @ rotation.T` is the scan in metres, with z up and x along its main wall."""
+
+    rotation: np.ndarray  # (3, 3) proper; its rows are the scene's x, y and up in the input's frame
+    metres: float  # per input unit
+    unit: str  # a key of UNITS
+    up: str  # an axis such as "+z", or "a,b,c" when tilted
+
+
+def estimate_frame(xyz: np.ndarray, up: str | None = None, unit: str | None = None) -> Frame:
+    """Find the frame of finite (N, 3) float64 points. The same points give the same frame.
+
+    `up` ("z", "+y", "-x" or "a,b,c") and `unit` (m, cm, mm, in or ft) replace the estimates, in any letter case.
+    A cloud without planes is taken to have +z up. Feet mostly pass for metres, since both are plausible.
+    """
+    vertical = None if up is None else _parse_up(up)
+    if unit is not None:
+        unit = str(unit).strip().lower()
+        require_choice("unit", unit, UNITS)
+    sketch = sketch_of(xyz)
+    if sketch is None:
+        rotation, unit = any_rotation(AXES["+z"] if vertical is None else vertical), unit or "m"
+    else:
+        stance = _likeliest_stance(sketch, vertical)
+        rotation, unit = stance.rotation, unit or _likeliest_unit(stance)
+    return Frame(rotation, UNITS[unit], unit, _name(rotation[2]))
+
+
+def _parse_up(up: str) -> np.ndarray:
+    text = str(up).strip().lower()
+    for name in (text, f"+{text}"):
+        if name in AXES:
+            return AXES[name]
+    try:
+        vector = np.array(text.split(","), float)
+    except ValueError:
+        vector = np.empty(0)
+    if len(vector) != 3 or not np.isfinite(vector).all() or not vector.any():
+        raise RegrowError(
+            f"up must be one of x, y, z, {', '.join(AXES)} or a direction such as 0,-0.8,-0.6, not {up!r}"
+        )
+    vector /= np.abs(vector).max()  # or its square may overflow
+    return vector / np.linalg.norm(vector)
+
+
+def _name(up: np.ndarray) -> str:
+    aligned = (name for name, axis in AXES.items() if up @ axis > ALIGNED)
+    return next(aligned, ",".join(f"{value:.3f}" for value in up.round(3) + 0.0))
+
+
+def _scores(stance: Stance) -> np.ndarray:
+    """The log odds that the stance is upright, up to a constant, and that it shows a room and not a table top."""
+    return np.array([stance.cues[name] for name in WEIGHTS]) @ np.array(list(WEIGHTS.values())) + (0, ROOM_BIAS)
+
+
+def _likeliest_stance(sketch: Sketch, vertical: np.ndarray | None) -> Stance:
+    axes = plane_axes(sketch)
+    if vertical is None and squareness(sketch, axes).max() < SHAPELESS:
+        vertical = AXES["+z"]
+    if vertical is not None:
+        return stances(sketch, np.vstack([vertical, axes]))[0]
+    gaze = _gaze(sketch)
+    return max(stances(sketch, axes), key=lambda stance: _scores(stance)[0] + _prior(stance.rotation[2], gaze))
+
+
+def _gaze(sketch: Sketch) -> int:
+    """+1 or -1 if the cloud fills the view of a camera at the origin that looks along +z or -z, and otherwise 0."""
+    xyz = sketch.xyz * sketch.spacing + sketch.origin
+    gaze = int(np.sign(sketch.origin[2]))
+    in_view = np.abs(xyz[:, :2]).max(axis=1) < 1.3 * gaze * xyz[:, 2]
+    if in_view.mean() < 0.99:
+        return 0
+    picture = xyz[in_view, :2] / xyz[in_view, 2:]
+    return gaze if np.ptp(picture, axis=0).max() > 0.3 and np.abs(picture.mean(axis=0)).max() < 0.4 else 0
+
+
+def _prior(up: np.ndarray, gaze: int) -> float:
+    """Files mostly have z or y up, and cameras are held with little roll, looking ahead or down."""
+    prior = sum(
+        odds * (2 * int(up @ AXES[name] > ALIGNED) + int(up @ AXES[name] > ROUGHLY)) / 3
+        for name, odds in AXIS_PRIOR.items()
+    )
+    if not gaze:
+        return prior
+    # A camera that looks along +z has y down, and one that looks along -z has y up.
+    roll, upward, backward = abs(up[0]), -gaze * up[1], -gaze * up[2]
+    held = roll < 0.4 and upward > -0.1 and backward > -0.4
+    return prior / 2 + CAMERA_PRIOR * held * (1 if upward > 0.3 else 0.5)
+
+
+def _likeliest_unit(stance: Stance) -> str:
+    size = np.array([stance.size[2], stance.size[:2].max()])
+    room = _scores(stance)[1]
+    if size[0] <= (TALLEST_ROOM if room > 0 else TALLEST_OPEN) and size[1] <= LONGEST:
+        return "m"
+    size[0] = max(size[0], size[1] / 100)  # a bare plane has no height to go by
+
+    def odds(unit: str) -> float:
+        as_room, as_table = (
+            -np.square(np.log(size * UNITS[unit] / usual) / spread).sum() / 2
+            for usual, spread in (ROOM_SIZE, TABLE_SIZE)
+        )
+        return UNIT_PRIOR[unit] + np.logaddexp(as_room + room, as_table)
+
+    return max(UNITS, key=odds)

@@ -1,0 +1,124 @@
+"""A coarse sketch of a scan, a few thousand voxels with normals, and the directions that its planes face."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regrow.geometry.neighbours import build_tree, nearest_neighbours
+from regrow.geometry.surface import fit_surface
+from regrow.geometry.voxels import assign_voxels, voxel_centroids, voxel_size_for
+
+SAMPLE = 30_000
+VOXELS = 3500
+NEIGHBOURS = 9
+PROBES = 200  # normals tried as the direction of a family of planes
+FAMILIES = 4
+PARALLEL = np.cos(np.radians(12))
+ACROSS = np.sin(np.radians(8))
+
+
+class Sketch(NamedTuple):
+    """V voxels of even density, without strays. Lengths are in spacings: the usual distance between neighbours."""
+
+    xyz: np.ndarray  # (V, 3) around `origin`
+    normals: np.ndarray  # (V, 3) of unit length and arbitrary sign
+    curvature: np.ndarray  # (V,)
+    links: np.ndarray  # (2, E) pairs of voxels that touch
+    origin: np.ndarray  # (3,) in the input's frame
+    spacing: float  # in the input's unit
+
+
+def sketch_of(xyz: np.ndarray) -> Sketch | None:
+    """Sketch finite (N, 3) points. Returns None if too few are distinct to have normals."""
+    if len(xyz) > SAMPLE:
+        xyz = xyz.take(np.sort(np.random.default_rng(0).integers(len(xyz), size=SAMPLE)), axis=0)
+    origin = np.median(xyz[:: 1 + len(xyz) // VOXELS], axis=0)
+    xyz = np.ascontiguousarray(xyz - origin)
+    reach = np.abs(xyz) @ np.ones(3)
+    if not reach.any():
+        return None
+    extent, centre = float(np.median(reach[reach > 0])), np.zeros(3)
+    voxel, count = assign_voxels(xyz, centre, voxel_size_for(xyz, centre, 4 * extent, VOXELS))
+    if count <= NEIGHBOURS:
+        return None
+    tree = build_tree(voxel_centroids(xyz, centre, voxel, count) / extent)
+    neighbours, distances = nearest_neighbours(tree, NEIGHBOURS)
+    normals, curvature = fit_surface(tree.xyz, neighbours, NEIGHBOURS)
+
+    # Each stray has a voxel to itself, so they may be many: the lower quartile still lies on a surface.
+    spacing = float(np.quantile(distances[:, 3], 0.25))
+    kept = distances[:, -1] < 5 * spacing
+    if kept.sum() <= NEIGHBOURS:
+        return None
+    source, slot = np.nonzero((distances < 1.8 * spacing) & kept[:, None] & kept[neighbours])
+    links = (np.cumsum(kept) - 1)[np.array([source, neighbours[source, slot]])]
+    points = tree.xyz[kept].astype(float) / spacing
+    return Sketch(points, normals[kept].astype(float), curvature[kept], links, origin, spacing * extent)
+
+
+def squareness(sketch: Sketch, axes: np.ndarray) -> np.ndarray:
+    """For each of (A, 3) axes, the share of the surface that would be level or upright if it were the vertical."""
+    cosines = np.abs(axes @ sketch.normals.T)
+    return ((cosines > PARALLEL) | (cosines < ACROSS)).mean(axis=1)
+
+
+def plane_axes(sketch: Sketch) -> np.ndarray:
+    """Return (A, 3) distinct unit axes that may be the vertical: the normals of the main families of planes."""
+    normals = sketch.normals
+    probes = normals[:: 1 + len(normals) // PROBES]
+    agree = (np.abs(probes.astype(np.float32) @ normals.T.astype(np.float32)) > PARALLEL).astype(np.float32)
+    free = np.ones(len(normals), np.float32)
+    seeds = []
+    for _ in range(FAMILIES):
+        seeds.append(probes[(agree @ free).argmax()])
+        free[np.abs(normals @ seeds[-1]) > np.cos(np.radians(30))] = 0
+    # Two walls give the vertical of a room with no level surface, and the input's own z always gets a hearing.
+    crossing = np.cross(seeds[0], seeds[1])
+    seeds += [crossing / np.linalg.norm(crossing)] if crossing.any() else []
+    axes = _settled(sketch, np.array([*seeds, (0, 0, 1)]))
+    support = squareness(sketch, axes)
+    repeated = np.tril(np.abs(axes @ axes.T) > PARALLEL, -1).any(axis=1)
+    return axes[~repeated & (support >= 0.3 * support[~repeated].max())]
+
+
+def _settled(sketch: Sketch, axes: np.ndarray) -> np.ndarray:
+    """Turn each axis along the normals that are nearly parallel to it, and across those nearly perpendicular."""
+    normals = sketch.normals
+    outer = (normals[:, :, None] * normals[:, None]).reshape(-1, 9) / (1 + sketch.curvature[:, None] / 0.01)
+    for width in np.radians([12, 8, 6, 5, 4, 4]) ** 2:
+        squared = np.square(axes @ normals.T)
+        along, across = (np.square(np.maximum(1 - miss / (4 * width), 0)) for miss in (1 - squared, squared))
+        # The axis itself counts as one normal, which holds it wherever the surfaces leave it free.
+        scatter = ((along - 0.3 * across) @ outer).reshape(-1, 3, 3) + axes[:, :, None] * axes[:, None]
+        axes = np.linalg.eigh(scatter)[1][:, :, -1]
+    return axes
+
+
+def level_rotation(sketch: Sketch, up: np.ndarray) -> np.ndarray:
+    """Return the proper rotation whose rows are the main wall's direction, the one across it, and the unit `up`."""
+    x, y, _ = any_rotation(up)
+    facing = sketch.normals @ x + 1j * (sketch.normals @ y)
+    facing = facing[np.abs(sketch.normals @ up) < 2 * ACROSS]
+    if len(facing):
+        # The fourth power makes the four walls of a box agree.
+        turns = (facing / np.abs(facing)) ** 4
+        probes = np.exp(2j * np.pi * np.arange(24) / 24)
+        mode = probes[((probes.conj()[:, None] * turns).real > 0.9).sum(axis=1).argmax()]
+        for least in (0.8, 0.9, 0.95):
+            mode = np.exp(1j * np.angle(turns[(turns * mode.conjugate()).real > least].sum() + 1e-9 * mode))
+        wall = mode**0.25
+        if ((facing / wall) ** 2).real.sum() > 0:  # more normals lie along it than across
+            wall *= 1j
+        x = wall.real * x + wall.imag * y
+    # The sign comes from the scene too, so that a turned copy gets the same coordinates.
+    along = sketch.xyz @ x
+    x = x if along.mean() >= np.median(along) else -x
+    return np.array([x, np.cross(up, x), up])
+
+
+def any_rotation(up: np.ndarray) -> np.ndarray:
+    """Return a proper rotation whose last row is the unit vector `up`: the identity for +z."""
+    x = np.eye(3)[int(abs(up[0]) > 0.9)]
+    x = x - up * (x @ up)
+    x /= np.linalg.norm(x)
+    return np.array([x, np.cross(up, x), up])
