@@ -19,12 +19,13 @@ from sklearn.linear_model import LogisticRegression
 from regrow.geometry import cue_weights
 from regrow.geometry.cues import stances
 from regrow.geometry.frame import UNITS, estimate_frame
-from regrow.geometry.sketch import plane_axes, sketch_of
+from regrow.geometry.sketch import level_rotation, plane_axes, sketch_of
 from regrow.io.atomic import atomic_write
-from regrow.scenes.building import CEILING, FLOOR, WALL
+from regrow.scenes.building import CEILING, FLOOR, OBJECT, WALL
 from regrow.scenes.folder import Folder
 
 Y_UP = Rotation.from_euler("x", -90, degrees=True).as_matrix()
+VARIANTS = 8  # of each scan
 DECAY = 0.03  # of the squared weights, against the summed log loss
 
 
@@ -32,27 +33,30 @@ def kind_of(scene):
     return Path(scene.name).name.split("_")[0]
 
 
-def variants(scene, rng):
-    """The scan's points, and those of a room once more without some of its structure and cropped."""
-    xyz, kind = scene.cloud.xyz, scene.cloud.fields["kind"]
-    yield xyz
-    kept = np.ones(len(xyz), bool)
-    if kind_of(scene) != "table":
-        for part, chance in ((CEILING, 0.5), (FLOOR, 0.3), (WALL, 0.1)):
-            kept &= (kind != part) | (rng.random() > chance)
+def variant(scene, rng):
+    """The scan's points, perhaps with less furniture, without some structure, cropped, or repeated as a storey."""
+    xyz, kind, is_room = scene.cloud.xyz, scene.cloud.fields["kind"], kind_of(scene) != "table"
+    stays = rng.random(scene.instance.max() + 1) < rng.uniform(0.2, 1.5)
+    kept = (kind != OBJECT) | stays[scene.instance]
+    for part, chance in ((CEILING, 0.25), (FLOOR, 0.15), (WALL, 0.05)):
+        kept &= (kind != part) | (rng.random() > chance * is_room)
     along = xyz[:, :2] @ rng.normal(size=2)
-    kept &= along <= np.quantile(along, min(1, rng.uniform(0.5, 1.3)))
-    if kept.sum() > 1000:
-        yield xyz[kept]
+    kept &= along <= np.quantile(along, min(1, rng.uniform(0.5, 2)))
+    xyz = xyz[kept] if kept.sum() > 1000 else xyz
+    if kind_of(scene) == "room" and rng.random() < 0.15:
+        xyz = xyz[::4] @ level_rotation(sketch_of(xyz), np.eye(3)[2]).T
+        pitch = np.ptp(np.quantile(xyz, [0.01, 0.99], axis=0), axis=0) + 0.2
+        xyz = np.vstack([xyz + pitch * place for place in np.ndindex(*rng.integers(1, 4, 2), 1)])
+    return xyz
 
 
 def fit(scenes, rng):
     """A softmax over each scan's stances for the vertical, and a logistic regression for room against table."""
     choices, rooms = [], []
     for scene in scenes:
-        for xyz in variants(scene, rng):
+        for _ in range(VARIANTS):
             pose = Rotation.random(random_state=rng).as_matrix()
-            sketch = sketch_of(xyz @ pose.T)
+            sketch = sketch_of(variant(scene, rng) @ pose.T * rng.choice([1, 1, 1, 100, 1000, 1 / UNITS["in"]]))
             options = sorted(stances(sketch, plane_axes(sketch)), key=lambda each: -each.rotation[2] @ pose[:, 2])
             if options[0].rotation[2] @ pose[:, 2] > np.cos(np.radians(5)):
                 choices.append(np.array([list(each.cues.values()) for each in options]))  # the true one is first

@@ -1,4 +1,4 @@
-"""What a sketch looks like with a given direction up. No cue depends on the unit or on the input's axes."""
+"""What a sketch looks like with a given direction up. No cue depends on the input's axes, and only one on its unit."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from regrow.geometry.sketch import ACROSS, PARALLEL, Sketch, level_rotation
 TRIM = 0.005  # the share of voxels that may lie beyond each face of the box
 SKIN = 0.8  # spacings: voxels this near a bounding plane belong to it
 BANDS = np.array([0.06, 0.2, 0.4, 0.6, 0.8, 0.94])  # of the height
+STOREY = 2.7 * np.array([1, 100, 1000])  # a usual height in m, cm and mm
 CELLS = 12  # along each side of the floor plan
 
 
@@ -73,7 +74,10 @@ def _cues(
         "height to width": np.log(size[2] / size[:2].min()).clip(-1.5, 1),
         "height to length": np.log(size[2] / size[:2].max()).clip(-1.5, 1),
         "lowest side": size[2] <= size.min(),
+        "a storey high": np.exp(-np.square(np.log(size[2] * sketch.spacing / STOREY) / 0.3)).max(),
         "things": loose.mean(),
+        "level things": (level & loose).sum() / (loose.sum() + 10),
+        "upright things": (upright & loose).sum() / (loose.sum() + 10),
     }
     kinds = {"level": level, "upright": upright, "curved": sketch.curvature > 0.04, "things": loose}
     for name, chosen in kinds.items():
@@ -92,6 +96,11 @@ def _cues(
         "plan of bare floor": np.mean(top < 0.1),
         "plan of bare ceiling": np.mean(bottom > 0.9),
     }
+
+    # Furniture hides parts of the floor and the walls from a scanner, and little of the ceiling.
+    for name, end in (("floor", height < 0.1), ("ceiling", height > 0.9)):
+        covered = np.count_nonzero(np.bincount(cell[end & level])) / len(top)
+        cues |= {f"plan with {name}": covered, f"whole {name}": covered**6}
 
     # Things rest on the floor, and seldom hang from the ceiling.
     piece, rise = things[loose], height[loose] * size[2]

@@ -20,7 +20,7 @@ ROUGHLY = np.cos(np.radians(20))
 SHAPELESS = 0.25  # with less of its surface level or upright, a cloud says nothing about its vertical
 
 # Log odds, on the scale of the cues' scores.
-AXIS_PRIOR = {"+z": 9.0, "+y": 7.0, "-z": 2.0, "-y": 2.0, "+x": 2.0, "-x": 2.0}
+AXIS_PRIOR = {"+z": 9.0, "+y": 7.5, "-z": 2.0, "-y": 2.0, "+x": 2.0, "-x": 2.0}
 CAMERA_PRIOR = 6.0
 UNIT_PRIOR = {"m": 0.0, "mm": -3.0, "cm": -3.5, "in": -7.0, "ft": -7.0}
 
