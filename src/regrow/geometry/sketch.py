@@ -11,6 +11,7 @@ from regrow.geometry.voxels import assign_voxels, voxel_centroids, voxel_size_fo
 SAMPLE = 30_000
 VOXELS = 3500
 NEIGHBOURS = 9
+THIN = 1.6  # spacings
 PROBES = 200  # normals tried as the direction of a family of planes
 FAMILIES = 4
 PARALLEL = np.cos(np.radians(12))
@@ -32,6 +33,20 @@ def sketch_of(xyz: np.ndarray) -> Sketch | None:
     """Sketch finite (N, 3) points. Returns None if too few are distinct to have normals."""
     if len(xyz) > SAMPLE:
         xyz = xyz.take(np.sort(np.random.default_rng(0).integers(len(xyz), size=SAMPLE)), axis=0)
+    whole = _sketch(xyz)
+    if whole is None or _thickness(whole) > THIN:
+        return whole
+    # The voxels of a vast storey run its floor and ceiling together, so its middle stands for it.
+    reach = np.linalg.norm(xyz - whole.origin, axis=1)
+    return _sketch(xyz[reach <= np.quantile(reach, 0.2)]) or whole
+
+
+def _thickness(sketch: Sketch) -> float:
+    across = np.linalg.eigh(np.cov(sketch.xyz.T))[1][:, 0]
+    return float(np.ptp(np.quantile(sketch.xyz @ across, [0.005, 0.995])))
+
+
+def _sketch(xyz: np.ndarray) -> Sketch | None:
     origin = np.median(xyz[:: 1 + len(xyz) // VOXELS], axis=0)
     xyz = np.ascontiguousarray(xyz - origin)
     reach = np.abs(xyz) @ np.ones(3)
