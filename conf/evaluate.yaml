@@ -4,15 +4,19 @@ defaults:
   - scenes: rooms
   - env: scan  # env and grower are for the random agent and the search; a model brings its own
   - grower: smooth
+  - baseline: null
   - override hydra/job_logging: stdout
 
-agent: model  # model, random, or search (which knows the true labels)
+agent: model  # model, random, or search (which knows the true labels); baseline=NAME scores a classical method instead
 model: null  # a run folder or model file; null is the bundled model
 split: test
 trials: 1024  # regions that the search tries at each step
 imports: []  # modules of your own that the model needs
 
 hydra:
+  job_logging:
+    root:
+      level: WARNING
   output_subdir: null
   run:
     dir: outputs/evaluate/${now:%Y-%m-%d_%H-%M-%S_%f}

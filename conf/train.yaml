@@ -9,6 +9,7 @@ defaults:
   - policy: pointer
   - algo: ppo
   - imitation: none
+  - merger: null  # for env=regions
   - logger: wandb
   - trainer: cpu
   - experiment: null
@@ -18,6 +19,7 @@ defaults:
 
 seed: 0
 resume: null  # a run folder: go on from its checkpoint, with its own config
+init: null  # start from the weights of a run folder or model file, or of `bundled`
 validation_scenes: null  # other scenes than the validation split of `scenes`: +scenes@validation_scenes=rooms
 wall_share: null  # ψ: the paper's point networks see this share of true wall points, and then cannot segment a scan
 max_scenes: null  # use only the first so many, of the training and of the validation scenes
@@ -34,6 +36,9 @@ names:
   reward: ${hydra:runtime.choices.reward}
 
 hydra:
+  job_logging:
+    root:
+      level: WARNING
   output_subdir: null  # the run saves its resolved config itself
   run:
     dir: ${first_given:${resume},outputs/train/${now:%Y-%m-%d_%H-%M-%S_%f}}

@@ -2,6 +2,7 @@
 num_envs: 64
 max_steps: 15
 preprocessing:
+  _target_: regrow.env.preprocessing.Preprocessing
   nodes: null
   neighbours: 30
   normals: signed

@@ -7,6 +7,8 @@ import numpy as np
 from regrow.errors import RegrowError
 
 NONE = -1  # the label of a point in no segment, and of a point with no true label
+KINDS = ("object", "floor", "ceiling", "wall")  # of a segment
+OBJECT, FLOOR, CEILING, WALL = range(4)
 MAX_POINTS = 500_000_000
 
 

@@ -1,7 +1,8 @@
 """What the command line reports as a single line."""
 
 import importlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from types import ModuleType
 
@@ -15,6 +16,19 @@ class DivergedError(RegrowError):
 
     def __init__(self, message: str = "training has diverged: try a lower algo.learning_rate") -> None:
         super().__init__(message)
+
+
+@contextmanager
+def naming(subject: object, action: str = "read") -> Iterator[None]:
+    """Report what goes wrong inside the block as one line that starts with the file or scene at fault."""
+    try:
+        yield
+    except RegrowError as error:
+        raise RegrowError(f"{subject}: {' '.join(str(error).split())}") from error
+    except OSError as error:
+        raise RegrowError(f"{subject}: cannot be {action}: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise RegrowError(f"{subject}: cannot be {action}: it does not fit in memory") from error
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from plain.networks import assert_runs_everywhere, assert_twins_agree, twins
 from regrow.errors import RegrowError
-from regrow.networks.layers import Affine, mlp
 from regrow.networks.cpu_mlp import find_winners
+from regrow.networks.layers import Affine, mlp
 
 SHAPES = {"pointnet": (128, 16), "pointnet_paper": (1024, 8)}
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import trimesh
 
+from regrow.cloud import CEILING, FLOOR, OBJECT, WALL
 from regrow.errors import RegrowError
-from regrow.scenes.building import CEILING, FLOOR, OBJECT, WALL
 from regrow.scenes.generate import write_scenes
 from regrow.scenes.stock import library_models
 

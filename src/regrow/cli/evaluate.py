@@ -1,5 +1,6 @@
 """`regrow evaluate`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -8,6 +9,8 @@ from regrow.errors import RegrowError, require_choice
 from regrow.training.terminal import progress_bar, terminal
 
 if TYPE_CHECKING:
+    from regrow.cloud import Scene
+    from regrow.evaluation.scoring import Outcome
     from regrow.segmentation.episode import Player
 
 SHOWN = ["reward", "object_pq", "object_miou", "nmi", "ami", "ari", "precision", "recall", "segments"]
@@ -20,24 +23,35 @@ def main(arguments: list[str]) -> None:
 def job(config: dict[str, Any], folder: Path) -> None:
     import pandas as pd
 
-    from regrow.env.dataset import prepare
-    from regrow.evaluation.scoring import play_scenes, score_table, write_scores
+    from regrow.evaluation.scoring import score_table, write_scores
     from regrow.scenes.sources import Split
     from regrow.training.assembly import import_modules, scene_entries
 
     require_choice("split", config["split"], get_args(Split))
     import_modules(config)
-    player, console = _player(config), terminal()
+    label, console = _labeller(config), terminal()
     entries = scene_entries(config["scenes"], config["split"])
     with progress_bar(console) as bar:
-        scenes = (
-            prepare(entry.load(), player.task.preprocessing) for entry in bar.track(entries, description="scoring")
-        )
-        scores = score_table(play_scenes(player, scenes))
+        scores = score_table(label(entry.load()) for entry in bar.track(entries, description="scoring"))
     scores = pd.concat([scores, scores.mean().to_frame("mean").T]).rename_axis("scene")
     write_scores(folder / "scores.csv", scores)
     console.print(scores[SHOWN].to_string(float_format="{:.3f}".format, index_names=False))
     console.print(f"All scores: {folder / 'scores.csv'}")
+
+
+def _labeller(config: dict[str, Any]) -> Callable[["Scene"], "Outcome"]:
+    from regrow.env.dataset import prepare
+    from regrow.evaluation.baselines import Baseline
+    from regrow.evaluation.scoring import Outcome, play_scenes
+    from regrow.parts import build
+
+    if "baseline" not in config:
+        player = _player(config)
+        return lambda scene: next(play_scenes(player, [prepare(scene, player.task.preprocessing)]))
+    if config["model"] is not None or config["agent"] != "model":
+        raise RegrowError("baseline= takes the place of model= and agent=: give one of them")
+    baseline = build(config["baseline"], Baseline)
+    return lambda scene: Outcome(scene, baseline(scene.cloud))
 
 
 def _player(config: dict[str, Any]) -> "Player":
@@ -54,5 +68,5 @@ def _player(config: dict[str, Any]) -> "Player":
     if config["model"] is not None:
         raise RegrowError(f"agent={config['agent']} takes no model: set its rules with env= and grower=")
     env = config["env"]
-    task = Task(Preprocessing(**env["preprocessing"]), build(config["grower"], Grower), max_steps=env["max_steps"])
+    task = Task(build(env["preprocessing"], Preprocessing), build(config["grower"], Grower), max_steps=env["max_steps"])
     return RandomPlayer(task) if config["agent"] == "random" else SearchPlayer(task, config["trials"])

@@ -1,6 +1,7 @@
 """How an action names its seed: by pointing at an observed node, or as a position in the room."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,11 @@ from regrow.parallel import kernel
 
 class Action(ABC):
     @abstractmethod
-    def space(self, candidates: int, parameters: int) -> spaces.Space[Any]:
-        """The space of one action."""
+    def space(self, candidates: int, sizes: Sequence[int]) -> spaces.Space[Any]:
+        """The space of one action. `sizes` counts the parameters of each grower."""
 
     @abstractmethod
-    def split(self, actions: Any, candidates: int) -> tuple[np.ndarray, np.ndarray]:
+    def split(self, actions: Any, candidates: int, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """Split a batch of actions into the part that names seeds and the (L, P) grower parameters."""
 
     @abstractmethod
@@ -27,27 +28,37 @@ class Action(ABC):
         """Set `episodes.seed` in `lanes` to an unsegmented node, or to NONE to end the episode."""
 
     @abstractmethod
-    def express(self, graph: Graph, episodes: Episodes, row: int | None, values: np.ndarray) -> Any:
+    def express(self, graph: Graph, episodes: Episodes, row: int | None, grower: int, values: np.ndarray) -> Any:
         """Return the batch of one action that seeds lane 0 at its candidate `row`, or that stops for None."""
 
 
 class Pointer(Action):
-    """`seed` is the row of an observed point, or one past the last to stop. A segmented point stops too."""
+    """`seed` is the row of an observed point, or one past the last to stop. A segmented point stops too.
 
-    def space(self, candidates: int, parameters: int) -> spaces.Dict:
-        return spaces.Dict({"seed": spaces.Discrete(candidates + 1), "parameters": spaces.Box(-1, 1, (parameters,))})
+    Where there are several growers, `grower` picks one.
+    """
 
-    def split(self, actions: Any, candidates: int) -> tuple[np.ndarray, np.ndarray]:
+    def space(self, candidates: int, sizes: Sequence[int]) -> spaces.Dict:
+        parts = {"seed": spaces.Discrete(candidates + 1), "parameters": spaces.Box(-1, 1, (sum(sizes),))}
+        return spaces.Dict(parts | ({"grower": spaces.Discrete(len(sizes))} if len(sizes) > 1 else {}))
+
+    def split(self, actions: Any, candidates: int, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         rows = np.array(actions["seed"], np.int64)
         if rows.ndim != 1 or rows.min() < 0 or rows.max() > candidates:
             raise RegrowError(f"each environment needs one seed from 0 to {candidates}")
-        return rows, np.asarray(actions["parameters"], float)
+        growers = np.array(actions["grower"], np.int64) if len(sizes) > 1 else np.zeros_like(rows)
+        if growers.shape != rows.shape or growers.min() < 0 or growers.max() >= len(sizes):
+            raise RegrowError(f"each environment needs one grower from 0 to {len(sizes) - 1}")
+        return np.column_stack([rows, growers]), np.asarray(actions["parameters"], float)
 
     def place_seeds(self, graph: Graph, episodes: Episodes, lanes: np.ndarray, choices: np.ndarray) -> None:
         _point(episodes, lanes, choices)
 
-    def express(self, graph: Graph, episodes: Episodes, row: int | None, values: np.ndarray) -> dict[str, np.ndarray]:
-        return {"seed": np.array([episodes.candidates.shape[1] if row is None else row]), "parameters": values[None]}
+    def express(
+        self, graph: Graph, episodes: Episodes, row: int | None, grower: int, values: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        seed = episodes.candidates.shape[1] if row is None else row
+        return {"seed": np.array([seed]), "grower": np.array([grower]), "parameters": values[None]}
 
 
 class Position(Action):
@@ -59,17 +70,19 @@ class Position(Action):
     def __init__(self, query_neighbours: int = 30) -> None:
         self.query_neighbours = query_neighbours
 
-    def space(self, candidates: int, parameters: int) -> spaces.Box:
-        return spaces.Box(-1, 1, (3 + parameters,))
+    def space(self, candidates: int, sizes: Sequence[int]) -> spaces.Box:
+        if len(sizes) > 1:
+            raise RegrowError("the paper's action cannot pick among growers: use policy=pointer")
+        return spaces.Box(-1, 1, (3 + sizes[0],))
 
-    def split(self, actions: Any, candidates: int) -> tuple[np.ndarray, np.ndarray]:
+    def split(self, actions: Any, candidates: int, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         values = np.atleast_2d(np.asarray(actions, float))
         return np.clip(values[:, :3], -1, 1), values[:, 3:]
 
     def place_seeds(self, graph: Graph, episodes: Episodes, lanes: np.ndarray, choices: np.ndarray) -> None:
         _locate(graph, episodes, lanes, choices, self.query_neighbours)
 
-    def express(self, graph: Graph, episodes: Episodes, row: int | None, values: np.ndarray) -> np.ndarray:
+    def express(self, graph: Graph, episodes: Episodes, row: int | None, grower: int, values: np.ndarray) -> np.ndarray:
         scene = episodes.scene[0]
         xyz, (low, high) = graph.xyz[graph.scene_nodes()[scene]], graph.bounds[scene]
         if row is None:  # the only way to stop is to aim far from every unsegmented node
@@ -83,11 +96,11 @@ class Position(Action):
 
 
 @kernel
-def _point(episodes: Episodes, lanes: np.ndarray, rows: np.ndarray) -> None:
+def _point(episodes: Episodes, lanes: np.ndarray, choices: np.ndarray) -> None:
     for lane in lanes:
-        episodes.seed[lane] = NONE
-        if rows[lane] < episodes.candidates.shape[1]:
-            node = episodes.candidates[lane, rows[lane]]
+        episodes.seed[lane], episodes.grower[lane] = NONE, choices[lane, 1]
+        if choices[lane, 0] < episodes.candidates.shape[1]:
+            node = episodes.candidates[lane, choices[lane, 0]]
             if episodes.labels[lane, node] == NONE:
                 episodes.seed[lane] = node
 

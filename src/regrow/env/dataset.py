@@ -3,20 +3,30 @@
 import hashlib
 import logging
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import joblib
 import numpy as np
 
 from regrow.cloud import Scene
-from regrow.env.graph import Graph, Truth, pack, tally_truth
-from regrow.env.preprocessing import Nodes, Preprocessing
-from regrow.errors import RegrowError
+from regrow.env.cutting import Cutter, Patches
+from regrow.env.graph import Graph, Truth, pack, regroup_truth, tally_truth
+from regrow.env.observations.base import Arrays
+from regrow.env.preprocessing import Nodes, Preprocessor
+from regrow.errors import RegrowError, naming
+from regrow.geometry.regions import Regions
 from regrow.io.atomic import atomic_write
-from regrow.parallel import thread_map
+from regrow.parallel import thread_count, thread_map
 from regrow.scenes.sources import SceneEntry
+
+if TYPE_CHECKING:  # it imports torch, which the processes that cut scenes do without
+    from regrow.env.region_preprocessing import RegionPreprocessing
+
+MANY_SCENES = 300  # from here on processes pay for their start: reading and generating hold the GIL
+Maker = Callable[[Scene, Any], Arrays]
 
 
 class Prepared(NamedTuple):
@@ -27,48 +37,91 @@ class Prepared(NamedTuple):
     truth: Truth
 
 
-def prepare(scene: Scene, preprocessing: Preprocessing) -> Prepared:
-    try:
-        nodes = preprocessing(scene.cloud.xyz, scene.cloud.normals)
-    except RegrowError as error:
-        raise RegrowError(f"{scene.name}: {error}") from error
+def prepare(scene: Scene, preprocessing: Preprocessor) -> Prepared:
+    with naming(scene.name):
+        nodes = preprocessing(scene.cloud.xyz, scene.cloud.normals, scene.cloud.rgb)
     return Prepared(scene, nodes, tally_truth(scene, nodes.of_point, len(nodes.graph.xyz)))
 
 
 def load_graphs(
     entries: Sequence[SceneEntry],
-    preprocessing: Preprocessing,
+    preprocessing: Preprocessor,
     cache_dir: Path | None = None,
     on_scene: Callable[[], object] = lambda: None,
 ) -> tuple[Graph, Truth]:
-    """Preprocess scenes across threads and pack them for the environment. Only the graphs stay in memory."""
+    """Preprocess scenes and pack them for the environment. Only the graphs stay in memory."""
+    loaded = _load_all(entries, _graph_arrays, preprocessing, cache_dir, on_scene)
+    graphs, truths = zip(*((_unpack(Graph, arrays), _unpack(Truth, arrays)) for arrays in loaded), strict=True)
+    return pack(graphs), pack(truths)
+
+
+def load_patches(
+    entries: Sequence[SceneEntry], cutter: Cutter, cache_dir: Path | None, on_scene: Callable[[], object]
+) -> list[tuple[Patches, Truth]]:
+    """Cut scenes into patches, which is all that merging needs of them."""
+    loaded = _load_all(entries, _patch_arrays, cutter, cache_dir, on_scene)
+    return [(Patches(_unpack(Regions, arrays), arrays["bounds"]), _unpack(Truth, arrays)) for arrays in loaded]
+
+
+def assemble_graphs(
+    scenes: Sequence[tuple[Patches, Truth]], preprocessing: "RegionPreprocessing", on_scene: Callable[[], object]
+) -> tuple[Graph, Truth]:
+    """Merge scenes that are already cut, and pack them for the environment."""
     graphs, truths = [], []
-    for graph, truth in thread_map(partial(_load, preprocessing=preprocessing, cache_dir=cache_dir), entries):
+    for patches, truth in scenes:
+        graph, base = preprocessing.assemble(patches)
         graphs.append(graph)
-        truths.append(truth)
+        truths.append(regroup_truth(truth, base.of_patch))
         on_scene()
     return pack(graphs), pack(truths)
 
 
-def _load(entry: SceneEntry, preprocessing: Preprocessing, cache_dir: Path | None) -> tuple[Graph, Truth]:
-    path = cache_dir / f"{_key(entry, preprocessing)}.npz" if cache_dir is not None and entry.files else None
-    if path is not None and path.exists():
+def _graph_arrays(scene: Scene, preprocessing: Preprocessor) -> Arrays:
+    _, nodes, truth = prepare(scene, preprocessing)
+    return nodes.graph._asdict() | truth._asdict()
+
+
+def _patch_arrays(scene: Scene, cutter: Cutter) -> Arrays:
+    with naming(scene.name):
+        (regions, bounds), of_point, *_ = cutter(scene.cloud)
+    return regions._asdict() | tally_truth(scene, of_point, len(regions.sums))._asdict() | {"bounds": bounds}
+
+
+def _unpack(kind: Any, arrays: Arrays) -> Any:
+    return kind(*(arrays[name] for name in kind._fields))
+
+
+def _load_all(
+    entries: Sequence[SceneEntry], make: Maker, settings: object, cache_dir: Path | None, on_scene: Callable[[], object]
+) -> Iterator[Arrays]:
+    load = partial(_load, make=make, settings=settings, cache_dir=cache_dir)
+    if len(entries) > MANY_SCENES and thread_count() > 1:
+        results = joblib.Parallel(thread_count(), return_as="generator")(map(joblib.delayed(load), entries))
+    else:
+        results = thread_map(load, entries)
+    for arrays in results:
+        on_scene()
+        yield arrays
+
+
+def _load(entry: SceneEntry, make: Maker, settings: object, cache_dir: Path | None) -> Arrays:
+    if cache_dir is None or not (entry.files or entry.options):
+        return make(entry.load(), settings)
+    path = cache_dir / f"{_key(entry, settings)}.npz"
+    if path.exists():
         try:
             with np.load(path) as stored:
-                return Graph(*(stored[name] for name in Graph._fields)), Truth(
-                    *(stored[name] for name in Truth._fields)
-                )
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+                return dict(stored)
+        except (OSError, EOFError, ValueError, zipfile.BadZipFile):
             logging.getLogger(__name__).warning("%s is damaged and is made again", path)
-    _, nodes, truth = prepare(entry.load(), preprocessing)
-    if path is not None:
-        with atomic_write(path) as file:
-            np.savez(file, **nodes.graph._asdict(), **truth._asdict())
-    return nodes.graph, truth
+    arrays = make(entry.load(), settings)
+    with atomic_write(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+    return arrays
 
 
-def _key(entry: SceneEntry, preprocessing: Preprocessing) -> str:
-    digest = hashlib.sha256(f"{_code_hash()} {preprocessing} {entry.options}".encode())
+def _key(entry: SceneEntry, settings: object) -> str:
+    digest = hashlib.sha256(f"{_code_hash()} {settings} {entry.options}".encode())
     for path in entry.files:
         digest.update(path.name.encode(errors="surrogateescape"))  # some layouts keep the class in the name
         try:
@@ -83,6 +136,6 @@ def _key(entry: SceneEntry, preprocessing: Preprocessing) -> str:
 def _code_hash() -> str:
     """The code that reads and preprocesses is an input too, so editing it never leaves a stale graph."""
     root = Path(__file__).parents[1]
-    patterns = ("geometry/*.py", "io/*.py", "scenes/*.py", "env/graph.py", "env/preprocessing.py")
+    patterns = ("geometry/*.py", "io/*.py", "scenes/*.py", "env/graph.py", "env/preprocessing.py", "env/cutting.py")
     sources = sorted(path for pattern in patterns for path in root.glob(pattern))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

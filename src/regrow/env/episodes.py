@@ -22,6 +22,7 @@ class Episodes(NamedTuple):
     free_count: np.ndarray  # (L,)
     candidates: np.ndarray  # (L, M) the nodes that the last observation showed
     seed: np.ndarray  # (L,) where this step's region starts; NONE ends the episode
+    grower: np.ndarray  # (L,) which of several this step uses
     region: np.ndarray  # (L, N) this step's region, in the first region_size places
     region_size: np.ndarray  # (L,)
     random: np.ndarray  # (L,) each lane's own random state, so that results do not depend on the threads
@@ -40,6 +41,7 @@ class Episodes(NamedTuple):
             free_count=zeros(),
             candidates=zeros(candidates),
             seed=zeros(),
+            grower=zeros(),
             region=zeros(nodes + 1),  # a grower may write one past the end
             region_size=zeros(),
             random=np.zeros(lanes, np.uint64),

@@ -27,6 +27,11 @@ class Graph(NamedTuple):
     edge_start: np.ndarray  # (N + 1,) node n has the edges edge_start[n]:edge_start[n + 1], nearest first
     neighbours: np.ndarray  # (E,) counted from the scene's first node; uint16 where that is enough
     angles: np.ndarray  # (E,) uint16 ticks between the two normals; at most 90° unless both have a reliable sign
+    # The rest is empty where nodes are points.
+    gaps: np.ndarray = np.empty(0, np.float32)  # (E,) the least distance between the two nodes, in metres
+    ancestors: np.ndarray = np.empty((0, 0), np.int32)  # (N, levels) a node's region at each level of the merge tree
+    points: np.ndarray = np.empty(0, np.float32)  # (N,) how many it stands for, after thinning
+    features: np.ndarray = np.empty((0, 0), np.float32)  # (N, F) what the merging network makes of it
 
     def scene_nodes(self) -> list[slice]:
         """The rows of each scene's nodes."""
@@ -45,6 +50,11 @@ class Truth(NamedTuple):
 
 
 Packed = TypeVar("Packed", Graph, Truth)
+
+
+def ticks(cosines: np.ndarray) -> np.ndarray:
+    """Angles as `Graph.angles` holds them."""
+    return (np.arccos(cosines.clip(-1, 1)) * np.degrees(TICKS_PER_DEGREE)).astype(np.uint16)
 
 
 def offsets(counts: np.ndarray) -> np.ndarray:
@@ -66,13 +76,36 @@ def pack(parts: Sequence[Packed]) -> Packed:
 def tally_truth(scene: Scene, node_of_point: np.ndarray, nodes: int) -> Truth:
     """Count the true segments of each node's points."""
     segment, sizes, structure = scene.true_segments()
-    node = node_of_point[scene.instance >= 0].astype(np.int64)
-    pairs, points = np.unique((node * len(sizes) + segment)[node >= 0], return_counts=True)
-    return Truth(
-        np.array([0, len(sizes)]),
-        sizes,
-        structure,
-        offsets(np.bincount(pairs // len(sizes), minlength=nodes)),
-        (pairs % len(sizes)).astype(np.int32),
-        points.astype(np.int32),
-    )
+    node = node_of_point[scene.instance >= 0]
+    return _tallied(sizes, structure, node[node >= 0], segment[node >= 0], None, nodes)
+
+
+def regroup_truth(truth: Truth, group: np.ndarray) -> Truth:
+    """The truth of one scene after its nodes have been merged into groups."""
+    node = np.repeat(group, np.diff(truth.share_start))
+    return _tallied(truth.sizes, truth.structure, node, truth.share_segment, truth.share_points, group.max() + 1)
+
+
+def _tallied(
+    sizes: np.ndarray,
+    structure: np.ndarray,
+    node: np.ndarray,
+    segment: np.ndarray,
+    points: np.ndarray | None,
+    nodes: int,
+) -> Truth:
+    keys, share = np.unique(node.astype(np.int64) * len(sizes) + segment, return_inverse=True)
+    share_start = offsets(np.bincount(keys // len(sizes), minlength=nodes))
+    shares = (keys % len(sizes)).astype(np.int32), np.bincount(share, points).astype(np.int32)
+    return Truth(np.array([0, len(sizes)]), sizes, structure, share_start, *shares)
+
+
+def dominant_segments(truth: Truth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each node of one scene: its commonest true segment (-1 for none), its points of that, and of any."""
+    nodes = len(truth.share_start) - 1
+    node = np.repeat(np.arange(nodes), np.diff(truth.share_start))
+    labelled = np.flatnonzero(np.diff(truth.share_start))
+    best = np.lexsort((-truth.share_points, node))[truth.share_start[labelled]]
+    segment, points = np.full(nodes, -1), np.zeros(nodes)
+    segment[labelled], points[labelled] = truth.share_segment[best], truth.share_points[best]
+    return segment, points, np.bincount(node, truth.share_points, nodes)

@@ -1,38 +1,49 @@
 """From points to the graph that regions grow over."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from regrow.cloud import MAX_POINTS, NONE
-from regrow.env.graph import TICKS_PER_DEGREE, Graph, offsets
-from regrow.errors import RegrowError, require_choice, require_count
-from regrow.geometry.neighbours import build_tree, nearest_neighbours
+from regrow.cloud import NONE
+from regrow.env.graph import Graph, offsets, ticks
+from regrow.errors import require_choice, require_count
+from regrow.geometry.neighbours import nearest_neighbours
 from regrow.geometry.surface import fit_surface
-from regrow.geometry.voxels import assign_voxels, voxel_centroids, voxel_normals, voxel_size_for
+from regrow.geometry.thinning import draw_sample, thin
 from regrow.parallel import kernel
 
-MAX_NODES = 5_000_000
-SAMPLE = 400_000  # points that the origin and the voxel size are estimated from
 SPACING_NEIGHBOUR = 8  # local spacing is the distance to this neighbour
 
 
-class Nodes(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Nodes:
     """One cloud as a graph."""
 
     graph: Graph
     of_point: np.ndarray  # (points,) each point's node, NONE where it is not finite
     voxel_size: float  # in the cloud's unit; 0 without thinning
+    voxels: int
+
+    def finish(self, node_labels: np.ndarray) -> np.ndarray:
+        """The last word on the labels of an episode."""
+        return node_labels
 
     def point_labels(self, node_labels: np.ndarray) -> np.ndarray:
         """Carry one label per node back to the points."""
         return np.append(node_labels, NONE).astype(np.int32)[self.of_point]
 
 
+class Preprocessor(ABC):
+    @abstractmethod
+    def __call__(self, xyz: np.ndarray, normals: np.ndarray | None = None, rgb: np.ndarray | None = None) -> Nodes:
+        """Build the graph of (N, 3) points in any unit and at any offset."""
+
+
 @dataclass(frozen=True)
-class Preprocessing:
-    """The defaults are the paper's: every point is a node with 30 neighbours, and given normals keep their sign."""
+class Preprocessing(Preprocessor):
+    """Nodes are points. The defaults are the paper's: all of them, 30 neighbours each, and normals with their sign."""
 
     nodes: int | None = None  # merge duplicates, and thin larger clouds to about this many voxels
     neighbours: int = 30  # for growing and for curvature
@@ -48,41 +59,13 @@ class Preprocessing:
         if self.nodes is not None:
             require_count("nodes", self.nodes, 4 * self.neighbours)
 
-    def __call__(self, xyz: np.ndarray, normals: np.ndarray | None = None) -> Nodes:
-        """Build the graph of (N, 3) points in any unit and at any offset."""
-        if len(xyz) > MAX_POINTS:
-            raise RegrowError(f"{len(xyz):,} points are more than the limit of {MAX_POINTS:,}")
-        xyz = np.require(xyz, np.float64, ["C", "W"])
-        origin, voxel, count, voxel_size = self._thin(xyz)
-        if count <= self.neighbours:
-            raise RegrowError(f"too few points to segment: {count} distinct, of at least {self.neighbours + 1}")
-        if count > MAX_NODES:
-            raise RegrowError(f"{count:,} points are more than the limit of {MAX_NODES:,} without thinning")
-
-        tree = build_tree(voxel_centroids(xyz, origin, voxel, count))
-        given = np.zeros((count, 3))
-        if normals is not None and self.normals != "estimated":
-            given = voxel_normals(np.require(normals, np.float64, ["C", "W"]), voxel, count)[tree.order]
-        node_of_voxel = np.full(count + 1, NONE, np.int32)
-        node_of_voxel[tree.order] = np.arange(count)
+    def __call__(self, xyz: np.ndarray, normals: np.ndarray | None = None, rgb: np.ndarray | None = None) -> Nodes:
+        sample = draw_sample(xyz, self.neighbours + 1)
+        size = 0.0 if self.nodes is None else sample.voxel_size(self.nodes)
+        normals = None if self.normals == "estimated" else normals
+        tree, given, _, of_point = thin(xyz, normals, None, sample.origin, size, self.neighbours + 1)
         graph = self._connect(tree.xyz, given, *nearest_neighbours(tree, self.neighbours))
-        return Nodes(graph, node_of_voxel[voxel], voxel_size)
-
-    def _thin(self, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray, int, float]:
-        """Return a local origin, each point's voxel, the number of voxels and their size."""
-        sample = xyz if len(xyz) <= SAMPLE else xyz[np.sort(np.random.default_rng(0).integers(len(xyz), size=SAMPLE))]
-        sample = sample[_usable(sample)]
-        if not len(sample):
-            raise RegrowError("too few points to segment: none has finite coordinates")
-        origin = np.median(sample, axis=0)
-        if self.nodes is None:
-            usable = _usable(xyz)
-            return origin, np.where(usable, np.cumsum(usable) - 1, NONE).astype(np.int32), int(usable.sum()), 0.0
-        # Points piled up on the median, such as missing returns, say nothing about the extent.
-        reach = np.abs(sample - origin).max(axis=1)
-        extent = 2 * np.median(reach[reach > 0]) if reach.any() else 1.0
-        size = voxel_size_for(sample, origin, float(extent), self.nodes)
-        return origin, *assign_voxels(xyz, origin, size), size
+        return Nodes(graph, of_point, size, len(tree.xyz))
 
     def _connect(self, xyz: np.ndarray, given: np.ndarray, neighbours: np.ndarray, distances: np.ndarray) -> Graph:
         bounds = np.quantile(xyz, [self.trim, 1 - self.trim], axis=0).astype(np.float32)
@@ -101,14 +84,10 @@ class Preprocessing:
         longest = np.full_like(spacing, np.inf) if self.max_gap is None else self.max_gap * spacing
         degrees, targets, cosines = _edges(neighbours, distances, longest, normals, signed)
         targets = targets.astype(np.uint16 if len(xyz) <= 2**16 else np.int32)
-        angles = (np.arccos(cosines.clip(-1, 1)) * np.degrees(TICKS_PER_DEGREE)).astype(np.uint16)
         node_start = np.array([0, len(xyz)])
-        return Graph(node_start, bounds[None], xyz, normals, curvature, spacing, offsets(degrees), targets, angles)
-
-
-def _usable(xyz: np.ndarray) -> np.ndarray:
-    """Rows that are finite, and not the near-infinite values that some scanners write instead."""
-    return (np.abs(xyz) < 1e18).all(axis=1)
+        return Graph(
+            node_start, bounds[None], xyz, normals, curvature, spacing, offsets(degrees), targets, ticks(cosines)
+        )
 
 
 @kernel

@@ -11,13 +11,13 @@ from regrow.env.growers.base import Grower
 from regrow.env.growers.smooth import SmoothGrower
 from regrow.env.observations.base import Observation
 from regrow.env.observations.free_points import FreePoints
-from regrow.env.preprocessing import Preprocessing
+from regrow.env.preprocessing import Preprocessing, Preprocessor
 from regrow.errors import RegrowError, require_count
 
 
 @dataclass(frozen=True)
 class Task:
-    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    preprocessing: Preprocessor = field(default_factory=Preprocessing)
     grower: Grower = field(default_factory=SmoothGrower)
     observation: Observation = field(default_factory=FreePoints)
     action: Action = field(default_factory=Pointer)
@@ -30,7 +30,11 @@ class Task:
                 raise RegrowError(f"max_steps must be at most {MAX_REGIONS}, not {self.max_steps}")
 
     def step_limits(self, graph: Graph) -> np.ndarray:
-        """The most regions in each scene: `max_steps` or, without one, half the square root of its nodes."""
+        """The most regions in each scene: `max_steps` or, without one, as many as it may need.
+
+        That is half the square root of its nodes if they are points, and else one for each node.
+        """
         if self.max_steps is not None:
             return np.full(len(graph.bounds), self.max_steps)
-        return np.ceil(np.sqrt(np.diff(graph.node_start)) / 2).astype(int)
+        nodes = np.diff(graph.node_start)
+        return np.minimum(nodes, MAX_REGIONS) if len(graph.points) else np.ceil(np.sqrt(nodes) / 2).astype(int)

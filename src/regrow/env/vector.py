@@ -42,6 +42,8 @@ class RegionGrowingVectorEnv(VectorEnv[Arrays, Any, np.ndarray]):
             raise RegrowError(
                 "this model samples what it sees by true labels (wall_share), so it cannot run on an unlabelled scan"
             )
+        if (task.grower.needs_regions or task.observation.needs_regions) and not len(graph.points):
+            raise RegrowError("this grower or observation works on regions, not on points: use env=regions")
         self.task, self.graph, self.truth = task, graph, truth
         self.num_envs, self.autoreset = num_envs, autoreset
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP if autoreset else AutoresetMode.DISABLED}
@@ -61,7 +63,7 @@ class RegionGrowingVectorEnv(VectorEnv[Arrays, Any, np.ndarray]):
         self.single_observation_space = spaces.Dict(
             {name: spaces.Box(entry.low, entry.high, entry.shape, entry.dtype) for name, entry in self._entries.items()}
         )
-        self.single_action_space = task.action.space(self.observation.count, len(task.grower.ranges))
+        self.single_action_space = task.action.space(self.observation.count, task.grower.sizes())
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -89,7 +91,7 @@ class RegionGrowingVectorEnv(VectorEnv[Arrays, Any, np.ndarray]):
         graph, episodes, task = self.graph, self.episodes, self.task
         if episodes.done.any():
             raise RegrowError("an episode has ended or not begun: call reset first")
-        choices, values = task.action.split(actions, self.observation.count)
+        choices, values = task.action.split(actions, self.observation.count, task.grower.sizes())
         if values.shape != (self.num_envs, len(task.grower.ranges)) or len(choices) != self.num_envs:
             raise RegrowError(f"the actions do not fit the space {self.action_space}")
         if np.isnan(values).any() or np.isnan(choices).any():

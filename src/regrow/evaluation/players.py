@@ -1,6 +1,5 @@
 """The floor and the ceiling for a trained agent: random actions, and a search that knows the true labels."""
 
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ class RandomPlayer:
 class SearchPlayer:
     """At each step grows `trials` regions from the observed candidates, and keeps the best by the true labels.
 
-    A region is worth its gain in the wall-split accuracy, less the points that it takes from other true segments
+    A region is worth its gain in the wall-split accuracy, less twice the points that it takes from other true segments
     which have no region yet. The search stops when no trial pays for its change to the count penalty.
     """
 
@@ -52,7 +51,7 @@ class SearchPlayer:
             self.reward = WallSplitReward()
             self.reward.attach(env.truth, LANES, int(env.step_limits.max()))
             self.scratch = Episodes.empty(LANES, episodes.labels.shape[1], 0)
-        stop = self.task.action.express(env.graph, episodes, None, np.zeros(len(self.task.grower.ranges)))
+        stop = self.task.action.express(env.graph, episodes, None, 0, np.zeros(len(self.task.grower.ranges)))
         open_rows = np.flatnonzero(episodes.labels[0, episodes.candidates[0]] == NONE)
         if not len(open_rows):
             return stop
@@ -61,7 +60,7 @@ class SearchPlayer:
         segments = slice(*env.truth.segment_start[scene : scene + 2])
         worth, ledger = self.reward.worth[segments], self.reward.ledger
         if regions:  # enter the region that the last action really grew
-            self.reward.pay(env.graph, copy(episodes), np.arange(1), np.zeros(1))
+            self.reward.pay(env.graph, episodes, np.arange(1), np.zeros(1))
             ledger.overlap[1:, regions - 1] = ledger.overlap[0, regions - 1]
         accuracy = ledger.accuracy[0]
         unclaimed = ~np.isin(np.arange(len(worth)), ledger.overlap[0, :regions].argmax(axis=1))
@@ -71,22 +70,19 @@ class SearchPlayer:
         for _ in range(0, self.trials, LANES):
             rows = rng.choice(open_rows, LANES)
             values = rng.uniform(-1.5, 1.5, (LANES, len(self.task.grower.ranges))).clip(-1, 1)  # the ends matter most
+            self.scratch.grower[:] = rng.integers(len(self.task.grower.sizes()), size=LANES)
             self._try(env, rows, values)
             gains = ledger.accuracy - accuracy
             taken = ledger.overlap[:, regions, : len(worth)]
             spoiled = taken * worth * unclaimed
             spoiled[np.arange(LANES), taken.argmax(axis=1)] = 0
-            merit = np.where(gains + count_gain > 0, self._merit(gains, spoiled.sum(axis=1)), -np.inf)
+            merit = np.where(gains + count_gain > 0, gains - 2 * spoiled.sum(axis=1), -np.inf)
             if merit.max() > best:
                 best, lane = merit.max(), merit.argmax()
-                chosen = rows[lane], values[lane]
+                chosen = rows[lane], self.scratch.grower[lane], values[lane]
         if best > -np.inf:
             action = self.task.action.express(env.graph, episodes, *chosen)
         return action
-
-    @staticmethod
-    def _merit(gains: np.ndarray, spoiled: np.ndarray) -> np.ndarray:
-        return gains - 2 * spoiled
 
     def _try(self, env: RegionGrowingVectorEnv, rows: np.ndarray, values: np.ndarray) -> None:
         """Take one step in every scratch lane, each from the state of the real episode."""

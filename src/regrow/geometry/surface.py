@@ -8,7 +8,7 @@ from regrow.parallel import kernel, spread
 
 
 @kernel
-def _least_eigenpair(xx: float, yy: float, zz: float, xy: float, xz: float, yz: float) -> tuple[float, ...]:
+def least_eigenpair(xx: float, yy: float, zz: float, xy: float, xz: float, yz: float) -> tuple[float, ...]:
     """Return the smallest eigenvalue of a covariance of trace 1, then its unit eigenvector, in closed form."""
     a, b, c = xx - 1 / 3, yy - 1 / 3, zz - 1 / 3
     radius = np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
@@ -55,7 +55,7 @@ def _fit(
         trace = xx + yy + zz
         fit = (0.0, 0.0, 0.0, 1.0)
         if trace > 0:
-            fit = _least_eigenpair(xx / trace, yy / trace, zz / trace, xy / trace, xz / trace, yz / trace)
+            fit = least_eigenpair(xx / trace, yy / trace, zz / trace, xy / trace, xz / trace, yz / trace)
         curvature[point], normals[point, 0], normals[point, 1], normals[point, 2] = fit
 
 

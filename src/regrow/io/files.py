@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regrow.cloud import Cloud, Scene
-from regrow.errors import RegrowError
+from regrow.errors import RegrowError, naming
 from regrow.io.atomic import atomic_write
 from regrow.io.columns import check_count
 from regrow.io.labels import labelled_scene, without_result
@@ -82,19 +82,6 @@ def write_scene(path: str | Path, scene: Scene) -> None:
     writer = _writer(path, "write_scene")
     with atomic_write(path) as file, naming(path, "written"):
         writer(file, scene)
-
-
-@contextmanager
-def naming(path: Path, action: str = "read") -> Iterator[None]:
-    """Report what goes wrong inside the block as one line that starts with the path."""
-    try:
-        yield
-    except RegrowError as error:
-        raise RegrowError(f"{path}: {' '.join(str(error).split())}") from error
-    except OSError as error:
-        raise RegrowError(f"{path}: cannot be {action}: {error.strerror or error}") from error
-    except MemoryError as error:
-        raise RegrowError(f"{path}: cannot be {action}: it does not fit in memory") from error
 
 
 @contextmanager

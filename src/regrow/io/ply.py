@@ -143,7 +143,8 @@ def _result_columns(cloud: Cloud, segment: np.ndarray) -> dict[str, np.ndarray]:
         "scalar_segment", segment.astype(np.int64, copy=False)
     )  # CloudCompare loads scalar_* unasked
     for field, values in cloud.fields.items():
-        for name, column in _properties(re.sub(r"\s", "_", field), values).items():
+        shown = f"scalar_{field}" if field in ("segment_kind", "segment_confidence") else field
+        for name, column in _properties(re.sub(r"\s", "_", shown), values).items():
             while name in columns:
                 name = f"scan_{name}"
             columns[name] = column

@@ -1,6 +1,7 @@
 """Policy heads: from a network's encoding to an action, its probability and the state's value."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ class Decision(NamedTuple):
 
 
 class Head(nn.Module):
-    """A subclass takes the network and the number of grower parameters, then its YAML's entries by keyword."""
+    """A subclass takes the network and the number of parameters of each grower, then its YAML's entries by keyword."""
 
     points: bool  # whether it reads `Encoding.candidates`
 
@@ -48,9 +49,9 @@ class DiagonalGaussian(nn.Module):
             return mean
         return mean + self.log_deviation.exp() * torch.randn(mean.shape, generator=generator).to(mean.device)
 
-    def log_probability(self, mean: Tensor, values: Tensor) -> Tensor:
+    def log_probability(self, mean: Tensor, values: Tensor, used: Tensor | int = 1) -> Tensor:
         standard = (values - mean) / self.log_deviation.exp()
-        return -(standard.square() / 2 + self.log_deviation + math.log(2 * math.pi) / 2).sum(-1)
+        return -(used * (standard.square() / 2 + self.log_deviation + math.log(2 * math.pi) / 2)).sum(-1)
 
     def entropy(self) -> Tensor:
         return (self.log_deviation + math.log(2 * math.pi * math.e) / 2).sum()
@@ -79,12 +80,12 @@ class GaussianHead(Head):
 
     points = False
 
-    def __init__(self, network: Network, parameters: int, width: int = 8, deviation: float = 1.0) -> None:
+    def __init__(self, network: Network, sizes: Sequence[int], width: int = 8, deviation: float = 1.0) -> None:
         super().__init__()
         self.hidden = nn.Sequential(nn.Linear(network.scene_width, width), nn.ReLU())
-        self.mean = output_layer(width, 3 + parameters)
+        self.mean = output_layer(width, 3 + sum(sizes))
         self.value = output_layer(width, 1, gain=1)
-        self.gaussian = DiagonalGaussian(3 + parameters, deviation)
+        self.gaussian = DiagonalGaussian(3 + sum(sizes), deviation)
 
     def forward(
         self, encoding: Encoding, observations: Observations, actions: Tensor | None, generator: torch.Generator | None
@@ -98,22 +99,31 @@ class GaussianHead(Head):
         return Decision(actions, log_probabilities, entropies, self.value(hidden).float().squeeze(-1))
 
 
-class PointerHead(Head):
-    """A categorical over the candidate seeds and stop, then a Gaussian over the parameters for the chosen seed.
+def draw_category(probabilities: Tensor, generator: torch.Generator) -> Tensor:
+    draws = torch.rand(len(probabilities), 1, generator=generator).to(probabilities.device)
+    return (probabilities.cumsum(-1)[:, :-1] <= draws).sum(-1)
 
-    An action is the candidate's row (one past the last for stop), followed by the parameters.
+
+class PointerHead(Head):
+    """A categorical over the candidate seeds and stop. Then, for that seed, a grower and its Gaussian parameters.
+
+    An action is the candidate's row (one past the last for stop), the grower, and the parameters of all growers.
     """
 
     points = True
+    owners: Tensor
 
-    def __init__(self, network: Network, parameters: int, width: int = 64, deviation: float = 0.6) -> None:
+    def __init__(self, network: Network, sizes: Sequence[int], width: int = 64, deviation: float = 0.6) -> None:
         super().__init__()
-        scene, candidate = network.scene_width, network.candidate_width
+        scene, candidate, parameters = network.scene_width, network.candidate_width, sum(sizes)
         self.score = output_layer(candidate, 1)
         self.stop = nn.Sequential(nn.Linear(scene, width), nn.ReLU(), output_layer(width, 1))
         self.value = nn.Sequential(nn.Linear(scene, width), nn.ReLU(), output_layer(width, 1))
-        self.mean = nn.Sequential(nn.Linear(scene + candidate, width), nn.ReLU(), output_layer(width, parameters))
+        self.hidden = nn.Sequential(nn.Linear(scene + candidate, width), nn.ReLU())
+        self.mean = output_layer(width, parameters)
+        self.grower = output_layer(width, len(sizes)) if len(sizes) > 1 else None
         self.gaussian = DiagonalGaussian(parameters, deviation)
+        self.register_buffer("owners", torch.repeat_interleave(torch.tensor(sizes)), persistent=False)
 
     def forward(
         self, encoding: Encoding, observations: Observations, actions: Tensor | None, generator: torch.Generator | None
@@ -124,27 +134,36 @@ class PointerHead(Head):
         scores = self.score(candidates).float().squeeze(-1)
         if "mask" in observations:
             scores = scores.masked_fill(observations["mask"] == 0, -1e9)
-        log_choices = torch.cat([scores, self.stop(scene).float()], dim=1).log_softmax(-1)
-        choices = log_choices.exp()
-
+        log_seeds = torch.cat([scores, self.stop(scene).float()], dim=1).log_softmax(-1)
+        seeds = log_seeds.exp()
         if actions is not None:
             rows = actions[:, 0].long()
         elif generator is not None:
-            draws = torch.rand(len(scene), 1, generator=generator).to(scene.device)
-            rows = (choices.cumsum(-1)[:, :count] <= draws).sum(-1)
+            rows = draw_category(seeds, generator)
         else:  # going on is split among many seeds, so stop must outweigh them all together
-            rows = torch.where(choices[:, count] > 0.5, count, typical_favourite(scores))
-        mean = self.mean(torch.cat([scene, candidates[batch, rows.clamp(max=count - 1)]], dim=1)).float()
-        if actions is None:
-            actions = torch.cat([rows[:, None], self.gaussian.draw(mean, generator)], dim=1)
+            rows = torch.where(seeds[:, count] > 0.5, count, typical_favourite(scores))
 
-        grows = rows < count  # after a stop the parameters have no effect
-        log_probabilities = log_choices[batch, rows] + grows * self.gaussian.log_probability(mean, actions[:, 1:])
-        entropies = self.gaussian.entropy() - (choices * log_choices).sum(-1)
+        hidden = self.hidden(torch.cat([scene, candidates[batch, rows.clamp(max=count - 1)]], dim=1))
+        mean = self.mean(hidden).float()
+        log_growers = (
+            mean.new_zeros(len(mean), 1) if self.grower is None else self.grower(hidden).float().log_softmax(-1)
+        )
+        if actions is None:
+            growers = log_growers.argmax(-1)
+            if generator is not None and self.grower is not None:
+                growers = draw_category(log_growers.exp(), generator)
+            actions = torch.cat([rows[:, None], growers[:, None], self.gaussian.draw(mean, generator)], dim=1)
+        growers = actions[:, 1].long()
+
+        # Only what has an effect counts: nothing after a stop, and no parameter of another grower.
+        parameters = self.gaussian.log_probability(mean, actions[:, 2:], self.owners == growers[:, None])
+        log_probabilities = log_seeds[batch, rows] + (rows < count) * (log_growers[batch, growers] + parameters)
+        entropies = self.gaussian.entropy() - (seeds * log_seeds).sum(-1) - (log_growers.exp() * log_growers).sum(-1)
         return Decision(actions, log_probabilities, entropies, self.value(scene).float().squeeze(-1))
 
     def to_environment(self, actions: np.ndarray) -> dict[str, np.ndarray]:
-        return {"seed": actions[:, 0].astype(np.int64), "parameters": actions[:, 1:]}
+        rows, growers = actions[:, :2].T.astype(np.int64)
+        return {"seed": rows, "grower": growers, "parameters": actions[:, 2:]}
 
     def from_environment(self, actions: Any) -> np.ndarray:
-        return np.column_stack([actions["seed"], actions["parameters"]]).astype(np.float32)
+        return np.column_stack([actions["seed"], actions["grower"], actions["parameters"]]).astype(np.float32)

@@ -9,8 +9,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from regrow.errors import RegrowError
-from regrow.io.files import naming
+from regrow.errors import RegrowError, naming
 
 # Settings that do not make another experiment.
 BOOKKEEPING = ("seed", "logger", "resume", "cache_dir", "imports", "validations", "checkpoint_seconds")

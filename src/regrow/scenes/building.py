@@ -8,13 +8,12 @@ import numpy as np
 import trimesh
 from numpy.random import Generator
 
+from regrow.cloud import CEILING, FLOOR, WALL
 from regrow.scenes.layout import Layout
 from regrow.scenes.paint import Painter
 from regrow.scenes.pieces import Body
 from regrow.scenes.shapes import BOX, Triangles, bounds, turned
 from regrow.scenes.stage import heading
-
-OBJECT, FLOOR, CEILING, WALL = range(4)  # the values of the field `kind`
 
 Plane = tuple[int, bool, float]  # the normal's axis, whether it points up that axis, and the place along it
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from regrow.cloud import NONE, Cloud, Scene
-from regrow.errors import RegrowError
+from regrow.errors import RegrowError, naming
 from regrow.io import read
-from regrow.io.files import naming, parsing
+from regrow.io.files import parsing
 from regrow.scenes.folder import STRUCTURE_CLASSES, HoldOut, existing, visible
 from regrow.scenes.sources import SceneEntry, SceneSource, Split
 

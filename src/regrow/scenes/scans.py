@@ -1,25 +1,26 @@
 """Virtually scanned rooms and tables: `scenes=scans` and `scenes=cluttered`."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
-from regrow.cloud import NONE, Cloud, Scene
+from regrow.cloud import CEILING, FLOOR, NONE, OBJECT, WALL, Cloud, Scene
 from regrow.errors import RegrowError, require_choice
 from regrow.scenes import shoots
-from regrow.scenes.building import CEILING, FLOOR, OBJECT, WALL, Building, random_building
+from regrow.scenes.building import Building, random_building
 from regrow.scenes.clutter import Decorator
 from regrow.scenes.generated import scatter
 from regrow.scenes.layout import Layout
 from regrow.scenes.models import Model
 from regrow.scenes.sampling import sample_by_area
-from regrow.scenes.seeded import Seeded, check_option, check_range
+from regrow.scenes.seeded import SPLITS, Seeded, check_option, check_range
 from regrow.scenes.shapes import Triangles
-from regrow.scenes.sources import Split
+from regrow.scenes.sources import SceneEntry, Split
 from regrow.scenes.stock import Stock, library_models
 from regrow.scenes.survey import develop, labelled
 
@@ -102,6 +103,12 @@ class Scans(Seeded):
 
     def credits(self, split: Split) -> list[dict[str, str]]:
         return [model.credit for models in self._models(split).values() for model in models if model.credit]
+
+    def entries(self, split: Split) -> list[SceneEntry]:
+        """Scans are slow to make, so they name what they depend on and are cached."""
+        options = {key: value for key, value in asdict(self).items() if key not in SPLITS}
+        inputs = f"{options} {split} {hashlib.sha256(str(self.credits(split)).encode()).hexdigest()}"
+        return [replace(entry, options=f"{inputs} {entry.name}") for entry in super().entries(split)]
 
     def _kind(self, rng: Generator) -> str:
         shares = np.array([self.shares.get(kind, 0) for kind in KINDS])

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from regrow.scenes.building import FLOOR, OBJECT
+from regrow.cloud import FLOOR, OBJECT
 from regrow.scenes.clutter import Decorator
 from regrow.scenes.sensors import Camera, Laser, Returns, World
 from regrow.scenes.stage import heading

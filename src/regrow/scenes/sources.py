@@ -16,7 +16,7 @@ class SceneEntry:
     """A scene that is not loaded yet.
 
     `files` and `options` are all that `load` depends on, and key the cache of preprocessed scenes.
-    A generated scene has no files and is not cached.
+    A scene with neither is quick to make, and is not cached.
     """
 
     name: str

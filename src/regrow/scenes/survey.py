@@ -6,9 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from regrow.cloud import NONE, Cloud, Scene
+from regrow.cloud import NONE, OBJECT, Cloud, Scene
 from regrow.geometry.voxels import assign_voxels, voxel_centroids
-from regrow.scenes.building import OBJECT
 from regrow.scenes.sensors import Returns, World
 from regrow.scenes.shapes import bounds, turned
 

@@ -12,7 +12,8 @@ import torch
 from regrow.env.actions import Action
 from regrow.env.growers.base import Grower
 from regrow.env.observations.base import Arrays, Observation
-from regrow.env.preprocessing import Preprocessing
+from regrow.env.preprocessing import Preprocessor
+from regrow.env.region_preprocessing import RegionPreprocessing
 from regrow.env.task import Task
 from regrow.env.vector import RegionGrowingVectorEnv
 from regrow.errors import RegrowError
@@ -30,7 +31,7 @@ KIND, VERSION = "segmenter", 1
 def build_task(design: Mapping[str, Any]) -> Task:
     """Build the rules of an episode from a design, as `Agent` describes it."""
     return Task(
-        Preprocessing(**design["preprocessing"]),
+        build(design["preprocessing"], Preprocessor),
         build(design["grower"], Grower),
         build(design["observation"], Observation),
         build(design["action"], Action),
@@ -46,7 +47,10 @@ class Agent:
         self.task = build_task(design)
         shapes = {name: entry.shape for name, entry in self.task.observation.entries().items()}
         network = build(design["network"], Network, shapes)
-        self.policy = Policy(network, build(design["head"], Head, network, len(self.task.grower.ranges)))
+        self.policy = Policy(network, build(design["head"], Head, network, self.task.grower.sizes()))
+        self.networks = torch.nn.ModuleDict({"policy": self.policy})
+        if isinstance(self.task.preprocessing, RegionPreprocessing):
+            self.networks["merger"] = self.task.preprocessing.merger
 
     @property
     def uses_true_labels(self) -> bool:
@@ -58,7 +62,7 @@ class Agent:
         return self.policy.head.to_environment(self.policy(self.policy.as_tensors(observations)).actions.cpu().numpy())
 
     def save(self, path: Path) -> None:
-        weights = {name: tensor.cpu().contiguous() for name, tensor in self.policy.state_dict().items()}
+        weights = {name: tensor.cpu().contiguous() for name, tensor in self.networks.state_dict().items()}
         header = json.dumps({"kind": KIND, "version": VERSION, "design": self.design})
         with atomic_write(path) as file:
             file.write(safetensors.torch.save(weights, {"regrow": header}))
@@ -89,7 +93,7 @@ class Agent:
         try:
             with torch.random.fork_rng(devices=[]):  # initial weights must not use up the caller's random numbers
                 agent = cls(header["design"])
-            agent.policy.load_state_dict(weights)
+            agent.networks.load_state_dict(weights)
         except RegrowError as error:
             raise RegrowError(f"{path}: {error}") from error
         except (KeyError, TypeError, RuntimeError) as error:

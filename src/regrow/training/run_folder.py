@@ -36,6 +36,11 @@ class RunFolder:
     def model(self) -> Path:
         return self.path / MODEL_NAME
 
+    @property
+    def merger(self) -> "RunFolder":
+        """Where the merger's own metrics and checkpoint go."""
+        return RunFolder(self.path / "merger")
+
     def read_config(self) -> dict[str, Any]:
         try:
             return dict(yaml.safe_load(self.config.read_bytes()))
@@ -44,7 +49,7 @@ class RunFolder:
 
     def check_same_run(self, config: Mapping[str, Any]) -> None:
         """Refuse to go on in a folder that holds the results of other settings."""
-        if not (self.checkpoint.exists() or self.model.exists()):
+        if not (self.checkpoint.exists() or self.model.exists() or self.merger.checkpoint.exists()):
             return
         before, now = dict(flatten(self.read_config())), dict(flatten(config))
         for key in before:
@@ -52,7 +57,7 @@ class RunFolder:
                 raise RegrowError(
                     f"{self.path} holds a run with {key}={before[key]}, not {now.get(key)}: use a new folder"
                 )
-        if not self.checkpoint.exists():
+        if self.model.exists() and not self.checkpoint.exists():
             raise RegrowError(f"{self.path} holds a model but no checkpoint to go on from: use a new folder")
 
     def write_config(self, config: Mapping[str, Any]) -> None:

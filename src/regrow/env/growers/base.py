@@ -10,6 +10,11 @@ from regrow.env.graph import Graph
 
 class Grower(ABC):
     ranges: np.ndarray  # (P, 2) the least and greatest value of each parameter
+    needs_regions = False  # whether it reads the parts of a graph that are empty where nodes are points
+
+    def sizes(self) -> list[int]:
+        """The number of parameters of each way to grow that an action may pick."""
+        return [len(self.ranges)]
 
     def parameters(self, actions: np.ndarray) -> np.ndarray:
         """Map (..., P) actions linearly from [-1, 1] to the ranges, clipping those outside."""

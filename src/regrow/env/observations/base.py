@@ -26,6 +26,7 @@ class Observation(ABC):
     """Shows a scene and `count` of its nodes, the candidate seeds. Threads call it at once on separate lanes."""
 
     uses_true_labels = False
+    needs_regions = False  # as for a grower
 
     def __init__(self, count: int) -> None:
         require_count("the observation's count", count)

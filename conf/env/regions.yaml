@@ -1,0 +1,7 @@
+# Nodes are regions: patches, merged by a graph network. Unit, vertical and resolution come from each scan.
+num_envs: 128
+max_steps: null  # follows the scene
+preprocessing:
+  _target_: regrow.env.region_preprocessing.RegionPreprocessing
+  width: 64
+  layers: 3

@@ -1,0 +1,17 @@
+# @package _global_
+# The bundled model: a merger and then an agent, on virtual scans. Needs Debian's sweethome3d-furniture.
+defaults:
+  - override /scenes: scans
+  - override /env: regions
+  - override /grower: choice
+  - override /reward: objects
+  - override /network: regions
+  - override /merger: learn
+
+algo:
+  total_steps: 1_500_000
+  minibatch_size: 512
+  learning_rate: 1.5e-3
+  gamma: 0.7
+  gae_lambda: 0.7
+  entropy_weight: 0.001

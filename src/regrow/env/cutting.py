@@ -1,0 +1,69 @@
+"""From a scan as it comes to its patches: upright, in metres, at a resolution that follows the data."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from regrow.cloud import NONE, Cloud
+from regrow.errors import RegrowError
+from regrow.geometry.frame import Frame, estimate_frame
+from regrow.geometry.neighbours import nearest_neighbours
+from regrow.geometry.patches import Surface, find_patches
+from regrow.geometry.regions import Regions, describe_patches
+from regrow.geometry.surface import fit_surface
+from regrow.geometry.thinning import draw_sample, thin
+
+NEIGHBOURS = 12
+LEAST_POINTS = 31
+VOXELS = 100_000  # what a dense scan is thinned to, within VOXEL_SIZES
+VOXEL_SIZES = (0.004, 0.03)  # metres
+PATCHES, PATCH_POINTS = 1200, (12, 80)  # how many full patches a scene should make, within these sizes
+TRIM = 0.004  # the share of points that may lie outside each face of the scene's box
+
+
+class Patches(NamedTuple):
+    regions: Regions
+    bounds: np.ndarray  # (2, 3)
+
+
+class Cut(NamedTuple):
+    patches: Patches
+    of_point: np.ndarray  # (N,) each point's patch, NONE where it is not finite
+    frame: Frame
+    voxel_size: float  # in the cloud's unit
+    voxels: int
+
+
+@dataclass(frozen=True)
+class Cutter:
+    """Each setting that is None comes from the data."""
+
+    up: str | None = None
+    unit: str | None = None
+    resolution: float | None = None  # the voxel size, in metres
+
+    def __post_init__(self) -> None:
+        if self.resolution is not None and not 1e-4 <= self.resolution <= 1:
+            raise RegrowError(f"resolution is a voxel size in metres, from 0.0001 to 1, not {self.resolution}")
+
+    def __call__(self, cloud: Cloud) -> Cut:
+        sample = draw_sample(cloud.xyz, LEAST_POINTS)
+        frame = estimate_frame(sample.xyz, self.up, self.unit)
+        metres = self.resolution or np.clip(sample.voxel_size(VOXELS) * frame.metres, *VOXEL_SIZES)
+        size = float(metres / frame.metres)
+        tree, given, colours, voxel_of_point = thin(
+            cloud.xyz, cloud.normals, cloud.rgb, sample.origin, size, LEAST_POINTS, frame.rotation, frame.metres
+        )
+        neighbours, distances = nearest_neighbours(tree, NEIGHBOURS)
+        normals, curvature = fit_surface(tree.xyz, neighbours, NEIGHBOURS)
+        np.copyto(normals, given, where=(np.abs(given) @ np.ones(3, np.float32) > 0)[:, None])
+
+        # k points on a disc of radius r have a square of side r √(π / k) each. Strays must not count for much area.
+        spacing = distances[:, -1] * np.float32(np.sqrt(np.pi / NEIGHBOURS))
+        few = slice(None, None, 1 + len(spacing) // 20_000)
+        spacing = spacing.clip(1e-5, 5 * np.median(spacing[few]) + 1e-5)
+        surface = Surface(tree.xyz, normals, curvature, colours, spacing, neighbours, distances)
+        patch, count = find_patches(surface, int(np.clip(len(spacing) / PATCHES, *PATCH_POINTS)))
+        patches = Patches(describe_patches(surface, patch, count), np.quantile(tree.xyz[few], [TRIM, 1 - TRIM], axis=0))
+        return Cut(patches, np.append(patch, np.int32(NONE))[voxel_of_point], frame, size, len(patch))

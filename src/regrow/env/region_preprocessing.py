@@ -1,0 +1,104 @@
+"""From a scan to a graph whose nodes are pieces of objects, under a tree of their likely unions."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from regrow.cloud import NONE, Cloud
+from regrow.env.cutting import Cutter, Patches
+from regrow.env.graph import Graph, offsets, ticks
+from regrow.env.merging import SURE_ROUNDS, THRESHOLDS, Level, believe, levels
+from regrow.env.preprocessing import Nodes, Preprocessor
+from regrow.geometry.frame import Frame
+from regrow.geometry.region_features import pair_gaps, region_graph, region_shapes
+from regrow.geometry.regions import CURVATURE, POINTS, Regions, merge
+from regrow.networks.merger import Merger
+
+LEVELS = len(THRESHOLDS) - SURE_ROUNDS + 1  # of the merge tree; level 0 is the nodes themselves
+ADOPT = 0.3  # how sure the merger must be to add a loose node to a segment
+IOU, STRUCTURE, PULL = range(3)  # `Graph.features` holds these for each level in turn
+
+
+@dataclass(frozen=True, eq=False)
+class RegionNodes(Nodes):
+    frame: Frame
+    regions: Regions  # of the nodes
+    merger: Merger
+
+    def judge(self, node_labels: np.ndarray) -> Level:
+        """Show the segments to the merger once more. They are the first regions, and the loose nodes follow."""
+        loose = node_labels == NONE
+        group = np.where(loose, node_labels.max() + np.cumsum(loose), node_labels)
+        regions = merge(self.regions, group)
+        graph = region_graph(regions, self.graph.bounds[0].astype(float), across_gaps=True)
+        return Level(regions, group, graph, believe(self.merger, graph))
+
+    def finish(self, node_labels: np.ndarray) -> np.ndarray:
+        """Give each node that the agent left to the neighbouring segment that it likeliest belongs to, if any."""
+        count = node_labels.max() + 1
+        _, group, graph, beliefs = self.judge(node_labels)
+        small, large = graph.pairs
+        offers = np.flatnonzero((small >= count) & (large < count) & (beliefs.same > ADOPT))
+        offers = offers[np.argsort(-beliefs.same[offers], kind="stable")]
+        adopted, best = np.unique(small[offers], return_index=True)
+        owner = np.where(np.arange(group.max() + 1) < count, np.arange(group.max() + 1), NONE)
+        owner[adopted] = large[offers[best]]
+        return owner[group]
+
+
+class RegionPreprocessing(Preprocessor):
+    """Cuts a scan into patches and merges them. What the merger is sure of is a node; the agent does the rest."""
+
+    def __init__(self, width: int = 64, layers: int = 3) -> None:
+        self.merger = Merger(width, layers)
+        self.cutter, self.detail = Cutter(), 0.0
+
+    def __call__(
+        self, xyz: np.ndarray, normals: np.ndarray | None = None, rgb: np.ndarray | None = None
+    ) -> RegionNodes:
+        cut = self.cutter(Cloud(xyz, normals, rgb))
+        graph, base = self.assemble(cut.patches)
+        of_point = np.append(base.of_patch, NONE).astype(np.int32)[cut.of_point]
+        return RegionNodes(graph, of_point, cut.voxel_size, cut.voxels, cut.frame, base.regions, self.merger)
+
+    def assemble(self, patches: Patches) -> tuple[Graph, Level]:
+        """Return the graph, and the level of merging that its nodes are."""
+        judge = partial(believe, self.merger, detail=self.detail)
+        tree = [
+            level for done, level in enumerate(levels(patches, lambda graph, _: judge(graph))) if done >= SURE_ROUNDS
+        ]
+        base = tree[0]
+        a_patch = np.unique(base.of_patch, return_index=True)[1]
+        ancestors = np.column_stack([level.of_patch[a_patch] for level in tree]).astype(np.int32)
+        features = np.hstack([_opinions(level)[own] for level, own in zip(tree, ancestors.T, strict=True)])
+
+        shapes, points = region_shapes(base.regions.sums), base.regions.sums[:, POINTS]
+        source, target = np.hstack([base.graph.pairs, base.graph.pairs[::-1]])
+        gaps = np.tile(pair_gaps(base.regions, base.graph.pairs), 2)
+        order = np.lexsort((gaps, source))
+        cosines = np.abs(np.einsum("ij,ij->i", shapes.normals[source], shapes.normals[target]))
+        graph = Graph(
+            node_start=np.array([0, len(points)]),
+            bounds=patches.bounds[None].astype(np.float32),
+            xyz=shapes.centres.astype(np.float32),
+            normals=shapes.normals.astype(np.float32),
+            curvature=(base.regions.sums[:, CURVATURE] / points).astype(np.float32),
+            spacing=shapes.spacing.astype(np.float32),
+            edge_start=offsets(np.bincount(source, minlength=len(points))),
+            neighbours=target[order].astype(np.uint16 if len(points) <= 2**16 else np.int32),
+            angles=ticks(cosines[order]),
+            gaps=gaps[order],
+            ancestors=ancestors,
+            points=points.astype(np.float32),
+            features=features,
+        )
+        return graph, base
+
+
+def _opinions(level: Level) -> np.ndarray:
+    """(R, 3): each region's expected IoU, its odds of being structure, and the pull of its likeliest neighbour."""
+    same, iou, structure = level.beliefs
+    pull = np.zeros_like(iou)
+    np.maximum.at(pull, level.graph.pairs[0], same)
+    return np.column_stack([iou, structure, pull])

@@ -1,0 +1,49 @@
+"""A reward that counts objects, where the paper's count points."""
+
+import numpy as np
+
+from regrow.env.episodes import Episodes
+from regrow.env.graph import Truth
+from regrow.env.rewards.base import Ledger, PenaltyTiming
+from regrow.env.rewards.matching import WallSplitReward
+from regrow.errors import RegrowError
+from regrow.parallel import kernel
+
+
+class ObjectReward(WallSplitReward):
+    """Each region pays `region_cost`, and earns its IoU with a true segment if that is over a half.
+
+    The sum is scaled so that a perfect result is 1. With a cost of half the panoptic quality, this is that measure's
+    first-order change. `point_weight` of the reward is Equation 3, so that a large part is still better than nothing.
+    """
+
+    def __init__(
+        self,
+        region_cost: float = 0.4,
+        point_weight: float = 0.3,
+        penalty: float = 0.0,
+        penalty_timing: PenaltyTiming = "both",
+    ) -> None:
+        super().__init__(0.5, penalty, penalty_timing)
+        if not (0 <= region_cost < 1 and 0 <= point_weight <= 1):
+            raise RegrowError(f"region_cost and point_weight must be from 0 to 1, not {region_cost}, {point_weight}")
+        self.region_cost, self.point_weight = float(region_cost), float(point_weight)
+
+    def measure(self, episodes: Episodes, lanes: np.ndarray) -> None:
+        super().measure(episodes, lanes)
+        _blend_objects(self.truth, episodes, lanes, self.ledger, self.region_cost, self.point_weight)
+
+
+@kernel
+def _blend_objects(
+    truth: Truth, episodes: Episodes, lanes: np.ndarray, ledger: Ledger, cost: float, point_weight: float
+) -> None:
+    for lane in lanes:
+        scene, total = episodes.scene[lane], 0.0
+        sizes = truth.sizes[truth.segment_start[scene] : truth.segment_start[scene + 1]]
+        for overlap in ledger.overlap[lane, : episodes.regions[lane]]:
+            segment = overlap.argmax()
+            iou = overlap[segment] / (overlap.sum() + sizes[segment] - overlap[segment])
+            total += iou * (iou > 0.5) - cost
+        objects = total / (len(sizes) * (1 - cost))
+        ledger.accuracy[lane] = point_weight * ledger.accuracy[lane] + (1 - point_weight) * objects

@@ -1,0 +1,305 @@
+"""Describe regions and pairs of regions by numbers that do not depend on which way the room faces."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regrow.geometry import regions as column
+from regrow.geometry.neighbours import build_tree, nearest_neighbours
+from regrow.geometry.patches import dot, squared_distance
+from regrow.geometry.regions import Regions
+from regrow.geometry.surface import least_eigenpair
+from regrow.parallel import kernel
+
+REGION_FEATURES, PAIR_FEATURES = 27, 46
+NEARBY, LINKED = 16, 2  # regions looked at for, and linked by, pairs across a gap
+PLANES = 200  # the largest flat regions, which others in their plane are linked to from afar
+
+
+class Shapes(NamedTuple):
+    centres: np.ndarray  # (R, 3)
+    normals: np.ndarray  # (R, 3) of the best plane
+    thickness: np.ndarray  # (R,) standard deviation from that plane
+    spacing: np.ndarray  # (R,)
+
+
+class RegionGraph(NamedTuple):
+    """What the merging network reads."""
+
+    regions: np.ndarray  # (R, REGION_FEATURES) float32
+    pairs: np.ndarray  # (2, E) the smaller region, then the larger. Those in contact come first
+    pair_features: np.ndarray  # (E, PAIR_FEATURES) float32
+
+
+@kernel
+def _soft(value: float) -> float:
+    """Linear near 0 and like a logarithm beyond 1, at a fraction of the cost."""
+    return np.copysign(np.sqrt(np.sqrt(1 + 4 * abs(np.float64(value)))) - 1, np.float64(value))
+
+
+@kernel
+def _covariance(sums: np.ndarray, first: int, second: int) -> tuple[float, ...]:
+    """Of the union of two regions; of one if both are the same."""
+    count = sums[first, column.POINTS] + sums[second, column.POINTS]
+    at, square = column.POSITION, column.PRODUCTS
+    x = (sums[first, at] + sums[second, at]) / count
+    y = (sums[first, at + 1] + sums[second, at + 1]) / count
+    z = (sums[first, at + 2] + sums[second, at + 2]) / count
+    return (
+        max(1e-10, (sums[first, square] + sums[second, square]) / count - x * x),
+        max(1e-10, (sums[first, square + 1] + sums[second, square + 1]) / count - y * y),
+        max(1e-10, (sums[first, square + 2] + sums[second, square + 2]) / count - z * z),
+        (sums[first, square + 3] + sums[second, square + 3]) / count - x * y,
+        (sums[first, square + 4] + sums[second, square + 4]) / count - x * z,
+        (sums[first, square + 5] + sums[second, square + 5]) / count - y * z,
+    )
+
+
+@kernel
+def _plane(sums: np.ndarray, first: int, second: int) -> tuple[float, ...]:
+    """The thickness about the best plane, then its normal."""
+    xx, yy, zz, xy, xz, yz = _covariance(sums, first, second)
+    trace = xx + yy + zz
+    value, x, y, z = least_eigenpair(xx / trace, yy / trace, zz / trace, xy / trace, xz / trace, yz / trace)
+    return np.sqrt(value * trace), x, y, z
+
+
+@kernel
+def region_shapes(sums: np.ndarray) -> Shapes:
+    centres, normals = np.empty((len(sums), 3)), np.empty((len(sums), 3))
+    thickness, spacing = np.empty(len(sums)), np.empty(len(sums))
+    for region in range(len(sums)):
+        thickness[region], normals[region, 0], normals[region, 1], normals[region, 2] = _plane(sums, region, region)
+        spacing[region] = np.sqrt(sums[region, column.AREA] / sums[region, column.POINTS])
+        for axis in range(3):
+            centres[region, axis] = sums[region, column.POSITION + axis] / sums[region, column.POINTS]
+    return Shapes(centres, normals, thickness, spacing)
+
+
+@kernel
+def box_gap(regions: Regions, first: int, second: int) -> float:
+    """A lower bound on the distance between two regions."""
+    gap = 0.0
+    for axis in range(5):
+        low, high = regions.low, regions.high
+        gap = max(gap, low[first, axis] - high[second, axis], low[second, axis] - high[first, axis])
+    return gap
+
+
+@kernel
+def _links(
+    regions: Regions, shapes: Shapes, nearby: np.ndarray, planes: np.ndarray, touching: np.ndarray
+) -> np.ndarray:
+    """For each region its nearest that it does not touch, and the nearest larger one in its plane; -1 for none."""
+    count, area = len(nearby), regions.sums[:, column.AREA]
+    centres, normals, thickness, spacing = shapes
+    links, least = np.full((count, LINKED + 1), -1), np.empty(LINKED)
+    for region in range(count):
+        least[:] = np.inf
+        for other in nearby[region]:
+            key = min(region, other) * count + max(region, other)
+            at = np.searchsorted(touching, key)
+            if area[other] > area[region] / 2 and (at == len(touching) or touching[at] != key):
+                distance = (
+                    box_gap(regions, region, other) + np.sqrt(squared_distance(centres, region, centres, other)) / 4
+                )
+                worst = least.argmax()
+                if distance < min(least[worst], 40 * spacing[region]):
+                    least[worst], links[region, worst] = distance, other
+        nearest = np.inf
+        for other in planes:
+            if area[other] <= area[region]:
+                break
+            offset = abs(dot(centres, region, normals, other) - dot(centres, other, normals, other))
+            if offset + thickness[region] < 1.5 * spacing[other] + 2 * thickness[other]:
+                distance = box_gap(regions, region, other) + offset
+                if distance < nearest:
+                    nearest, links[region, LINKED] = distance, other
+    return links
+
+
+def pairs_across_gaps(regions: Regions, shapes: Shapes) -> np.ndarray:
+    """(E, 2) pairs that do not touch but may be pieces of one thing, which occlusion has cut apart."""
+    count, area = len(regions.sums), regions.sums[:, column.AREA]
+    if count < 2:
+        return np.empty((0, 2), np.int64)
+    tree = build_tree(shapes.centres)
+    nearby = np.empty((count, min(NEARBY, count - 1)), np.int64)
+    nearby[tree.order] = tree.order[nearest_neighbours(tree, nearby.shape[1])[0]]
+    flat = np.flatnonzero((shapes.thickness < shapes.spacing) & (regions.sums[:, column.POINTS] >= 30))
+    planes = flat[np.argsort(-area[flat], kind="stable")[:PLANES]]
+    touching = regions.pairs[:, 0].astype(np.int64) * count + regions.pairs[:, 1]
+    links = _links(regions, shapes, nearby, planes, touching)
+    region, other = np.nonzero(links >= 0)[0], links[links >= 0]
+    keys = np.setdiff1d(np.minimum(region, other) * count + np.maximum(region, other), touching)
+    return np.column_stack(np.divmod(keys, count))
+
+
+@kernel
+def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, contact: np.ndarray) -> np.ndarray:
+    sums, low, high = regions.sums, regions.low, regions.high
+    out = np.empty((len(sums), REGION_FEATURES), np.float32)
+    has_colour = sums[:, column.COLOUR_SQUARES].sum() > 0
+    scene_points, scene_area = sums[:, column.POINTS].sum(), sums[:, column.AREA].sum()
+    for region in range(len(sums)):
+        row, spacing = sums[region], shapes.spacing[region]
+        points, area = row[column.POINTS], row[column.AREA]
+        xx, yy, zz, xy, _, _ = _covariance(sums, region, region)
+        spread = np.sqrt((xx - yy) ** 2 / 4 + xy**2)
+        x, y = high[region, 0] - low[region, 0] + spacing, high[region, 1] - low[region, 1] + spacing
+        z = high[region, 2] - low[region, 2] + spacing
+        diagonals = (high[region, 3] - low[region, 3] + spacing) * (high[region, 4] - low[region, 4] + spacing)
+        coherence = colour = 0.0
+        for index in range(6):
+            coherence += (1 + index // 3) * (row[column.NORMAL_PRODUCTS + index] / points) ** 2
+        for channel in range(3):
+            colour += (row[column.COLOUR + channel] / points) ** 2
+        inside = np.inf
+        for axis in range(2):
+            inside = min(inside, high[region, axis] - bounds[0, axis], bounds[1, axis] - low[region, axis])
+        values = (
+            np.log(points),
+            np.log(area),
+            np.sqrt(row[column.CURVATURE] / points),
+            _soft(shapes.thickness[region] / spacing * 5),
+            np.log(zz + spacing**2 / 12),
+            np.log((xx + yy) / 2 + spread + spacing**2 / 12),
+            np.log(max(0.0, (xx + yy) / 2 - spread) + spacing**2 / 12),
+            abs(shapes.normals[region, 2]),
+            row[column.NORMAL_PRODUCTS + 2] / points,
+            abs(row[column.NORMAL_PRODUCTS] - row[column.NORMAL_PRODUCTS + 1]) / points,
+            coherence,
+            _soft((low[region, 2] - bounds[0, 2]) * 20),
+            _soft((high[region, 2] - bounds[0, 2]) * 20),
+            _soft((bounds[1, 2] - high[region, 2]) * 20),
+            (shapes.centres[region, 2] - low[region, 2] + spacing / 2) / z,
+            np.log(z),
+            np.log(max(x, y)),
+            np.log(min(x, y)),
+            np.log(diagonals / (x * y)),
+            np.log(area / (x * y + y * z + x * z)),
+            _soft(inside * 20),
+            np.sqrt(max(0.0, row[column.COLOUR_SQUARES] / points - colour)),
+            1.0 * has_colour,
+            _soft(contact[region] / np.sqrt(area)),
+            np.log(scene_area / scene_points),
+            min(np.log(scene_area), 5.5),  # larger spaces than one trains on look like the largest
+            _soft(min(bounds[1, 2] - bounds[0, 2], 5.0)),
+        )
+        for index, value in enumerate(values):
+            out[region, index] = value
+    return out
+
+
+@kernel
+def _describe_pairs(regions: Regions, shapes: Shapes, pairs: np.ndarray, contact: np.ndarray) -> np.ndarray:
+    sums, low, high, contacts = regions.sums, regions.low, regions.high, regions.contacts
+    centres, normals, thickness, spacing = shapes
+    out, gaps = np.zeros((pairs.shape[1], PAIR_FEATURES), np.float32), pair_gaps(regions, pairs)
+    for pair in range(pairs.shape[1]):
+        a, b = pairs[0, pair], pairs[1, pair]
+        per_spacing = 1 / min(spacing[a], spacing[b])
+        gap = np.float64(gaps[pair])
+        colour = 0.0
+        for channel in range(column.COLOUR, column.COLOUR + 3):
+            colour += (sums[a, channel] / sums[a, column.POINTS] - sums[b, channel] / sums[b, column.POINTS]) ** 2
+        # The horizontal axis along which the smaller region sticks out more comes first.
+        juts = max(high[a, 0] - high[b, 0], low[b, 0] - low[a, 0]), max(high[a, 1] - high[b, 1], low[b, 1] - low[a, 1])
+        u, v = (0, 1) if juts[0] > juts[1] else (1, 0)
+        union = _plane(sums, a, b)[0]
+        values = (
+            _soft(gap * per_spacing),
+            _soft(gap * 20),
+            np.log(sums[a, column.AREA] / sums[b, column.AREA]),
+            np.log(spacing[a] / spacing[b]),
+            np.sqrt(colour),
+            np.sqrt(max(0.0, 1 - abs(dot(normals, a, normals, b)))),
+            _soft(abs(dot(centres, a, normals, b) - dot(centres, b, normals, b)) * per_spacing * 3),
+            _soft(abs(dot(centres, a, normals, a) - dot(centres, b, normals, a)) * per_spacing * 3),
+            _soft(union * per_spacing * 5),
+            _soft((union - max(thickness[a], thickness[b])) * per_spacing * 20),
+            _soft((centres[a, 2] - centres[b, 2]) * per_spacing),
+            _soft(np.sqrt((centres[a, 0] - centres[b, 0]) ** 2 + (centres[a, 1] - centres[b, 1]) ** 2) * per_spacing),
+            _soft((high[a, 2] - high[b, 2]) * per_spacing),
+            _soft((low[a, 2] - low[b, 2]) * per_spacing),
+            _soft((low[a, 2] - high[b, 2]) * per_spacing),
+            _soft((high[a, 2] - low[b, 2]) * per_spacing),
+            _soft(juts[u] * per_spacing),
+            _soft(juts[v] * per_spacing),
+            _soft(min(high[a, u] - high[b, u], low[b, u] - low[a, u]) * per_spacing),
+            _soft(min(high[a, v] - high[b, v], low[b, v] - low[a, v]) * per_spacing),
+            _soft(
+                max(high[a, 3] - high[b, 3], low[b, 3] - low[a, 3], high[a, 4] - high[b, 4], low[b, 4] - low[a, 4])
+                * per_spacing
+            ),
+            _share_inside(low, high, a, b, u, per_spacing),
+            _share_inside(low, high, a, b, v, per_spacing),
+            _share_inside(low, high, a, b, 2, per_spacing),
+            min(_share_inside(low, high, a, b, 3, per_spacing), _share_inside(low, high, a, b, 4, per_spacing)),
+            _soft(10.0 * (max(high[a, u], high[b, u]) - min(low[a, u], low[b, u]))),
+            _soft(10.0 * (max(high[a, v], high[b, v]) - min(low[a, v], low[b, v]))),
+            _soft(10.0 * (max(high[a, 2], high[b, 2]) - min(low[a, 2], low[b, 2]))),
+        )
+        for index, value in enumerate(values):
+            out[pair, index] = value
+        if pair >= len(contacts):
+            continue
+
+        row = contacts[pair]
+        count, length = row[column.PAIRS], row[column.LENGTH]
+        x, y, z = row[column.PLACE] / count, row[column.PLACE + 1] / count, row[column.PLACE + 2] / count
+        across = (row[column.PLACE_SQUARES] + row[column.PLACE_SQUARES + 1]) / count - x * x - y * y
+        # Where the contact lies along the line between the centres tells a fold from a step.
+        to_a = np.sqrt((x - centres[a, 0]) ** 2 + (y - centres[a, 1]) ** 2 + (z - centres[a, 2]) ** 2)
+        touch = (
+            1.0,
+            np.log(count),
+            row[column.TOUCHING] / count,
+            _soft(length / np.sqrt(sums[a, column.AREA])),
+            length / (contact[a] + 1e-9),
+            np.sqrt(length / (contact[b] + 1e-9)),
+            _soft(row[column.GAP] / count),
+            np.sqrt(max(0.0, 1 - row[column.COSINE] / count)),
+            _soft(row[column.STEP] / count * 5),
+            np.sqrt(row[column.COLOUR_STEP] / count),
+            row[column.ROUGHNESS] / count,
+            _soft((z - low[a, 2]) * per_spacing),
+            _soft((high[a, 2] - z) * per_spacing),
+            _soft((z - low[b, 2]) * per_spacing),
+            _soft((high[b, 2] - z) * per_spacing),
+            _soft(np.sqrt(max(0.0, across)) * per_spacing),
+            _soft(np.sqrt(max(0.0, row[column.PLACE_SQUARES + 2] / count - z * z)) * per_spacing),
+            _soft(to_a * per_spacing),
+        )
+        for index, value in enumerate(touch):
+            out[pair, len(values) + index] = value
+    return out
+
+
+@kernel
+def _share_inside(low: np.ndarray, high: np.ndarray, a: int, b: int, axis: int, per_spacing: float) -> float:
+    """How much of a's extent along an axis lies within b's."""
+    shared = min(high[a, axis], high[b, axis]) - max(low[a, axis], low[b, axis])
+    return max(0.0, shared * per_spacing + 1) / ((high[a, axis] - low[a, axis]) * per_spacing + 1)
+
+
+def region_graph(regions: Regions, bounds: np.ndarray, across_gaps: bool) -> RegionGraph:
+    """`bounds` is the scene's (2, 3) box without its outliers."""
+    shapes, area = region_shapes(regions.sums), regions.sums[:, column.AREA]
+    ends = np.vstack([regions.pairs, pairs_across_gaps(regions, shapes)]) if across_gaps else regions.pairs
+    pairs = np.where(area[ends[:, 0]] <= area[ends[:, 1]], ends.T, ends.T[::-1]).astype(np.int64, order="C")
+    contact = np.bincount(regions.pairs.ravel(), np.repeat(regions.contacts[:, column.LENGTH], 2), len(area))
+    return RegionGraph(
+        _describe_regions(regions, shapes, bounds, contact), pairs, _describe_pairs(regions, shapes, pairs, contact)
+    )
+
+
+@kernel
+def pair_gaps(regions: Regions, pairs: np.ndarray) -> np.ndarray:
+    """The distance in metres between the regions of each of a `RegionGraph`'s pairs."""
+    gaps = np.empty(pairs.shape[1], np.float32)
+    for pair in range(len(gaps)):
+        gaps[pair] = (
+            regions.gaps[pair] if pair < len(regions.gaps) else box_gap(regions, pairs[0, pair], pairs[1, pair])
+        )
+    return gaps

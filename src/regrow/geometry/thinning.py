@@ -1,0 +1,84 @@
+"""From a cloud of any size, offset and quality to distinct finite points around a local origin."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regrow.cloud import MAX_POINTS, NONE
+from regrow.errors import RegrowError
+from regrow.geometry.neighbours import Tree, build_tree
+from regrow.geometry.voxels import assign_voxels, voxel_centroids, voxel_normals, voxel_size_for
+
+MAX_VOXELS = 20_000_000
+SAMPLE = 400_000  # points that the origin, the frame and the voxel size are estimated from
+
+
+class Sample(NamedTuple):
+    xyz: np.ndarray  # finite
+    origin: np.ndarray
+
+    def voxel_size(self, voxels: int) -> float:
+        """The size that leaves about so many voxels, or that merges only duplicates if fewer points are distinct."""
+        # Points piled up on the median, such as missing returns, say nothing about the extent.
+        reach = np.abs(self.xyz[:: 1 + len(self.xyz) // 20_000] - self.origin).max(axis=1)
+        extent = 2 * np.median(reach[reach > 0]) if reach.any() else 1.0
+        return voxel_size_for(self.xyz, self.origin, float(extent), voxels)
+
+
+class Thinned(NamedTuple):
+    """V voxels in the order of their tree."""
+
+    tree: Tree
+    normals: np.ndarray  # (V, 3) the mean of the given ones, and zero where there are none
+    colours: np.ndarray  # (V, 3) from 0 to 1, and zero without colour
+    of_point: np.ndarray  # (N,) each point's voxel, NONE where it is not finite
+
+
+def usable(xyz: np.ndarray) -> np.ndarray:
+    """Rows that are finite, and not the near-infinite values that some scanners write instead."""
+    return np.abs(xyz) @ np.ones(3) < 1e18
+
+
+def draw_sample(xyz: np.ndarray, least: int) -> Sample:
+    if len(xyz) > MAX_POINTS:
+        raise RegrowError(f"{len(xyz):,} points are more than the limit of {MAX_POINTS:,}")
+    rows = slice(None) if len(xyz) <= SAMPLE else np.sort(np.random.default_rng(0).integers(len(xyz), size=SAMPLE))
+    sample = np.asarray(xyz[rows], np.float64)
+    sample = sample[usable(sample)]
+    if len(sample) < least:
+        raise RegrowError(f"too few points to segment: {len(sample)} are finite, and {least} are needed")
+    return Sample(sample, np.median(sample[:: 1 + len(sample) // 20_000], axis=0))
+
+
+def thin(
+    xyz: np.ndarray,
+    normals: np.ndarray | None,
+    rgb: np.ndarray | None,
+    origin: np.ndarray,
+    size: float,
+    least: int,
+    rotation: np.ndarray | None = None,
+    scale: float = 1.0,
+) -> Thinned:
+    """Average over voxels of `size`, or for 0 keep every point. Then move to `origin`, turn and scale."""
+    xyz = np.require(xyz, np.float64, ["C", "W"])
+    if size:
+        voxel, count = assign_voxels(xyz, origin, size)
+    else:
+        finite = usable(xyz)
+        voxel, count = np.where(finite, np.cumsum(finite) - 1, NONE).astype(np.int32), int(finite.sum())
+    if count < least:
+        raise RegrowError(f"too few points to segment: {count} are distinct, and {least} are needed")
+    if count > MAX_VOXELS:
+        raise RegrowError(f"{count:,} points are left after thinning, more than the limit of {MAX_VOXELS:,}")
+
+    turn = np.eye(3) if rotation is None else rotation.T
+    tree = build_tree(voxel_centroids(xyz, origin, voxel, count) @ (scale * turn))
+    given, colours = np.zeros((2, count, 3), np.float32)
+    if normals is not None:
+        given[:] = voxel_normals(np.require(normals, np.float64, ["C", "W"]), voxel, count)[tree.order] @ turn
+    if rgb is not None:
+        colours[:] = voxel_centroids(np.require(rgb, None, ["C", "W"]), np.zeros(3), voxel, count)[tree.order] / 255
+    rank = np.full(count + 1, NONE, np.int32)
+    rank[tree.order] = np.arange(count)
+    return Thinned(tree, given, colours, rank[voxel])

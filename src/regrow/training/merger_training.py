@@ -1,0 +1,128 @@
+"""Supervised training of the merger, as a Lightning module."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+
+from regrow.env.cutting import Patches
+from regrow.env.graph import Truth
+from regrow.errors import DivergedError, require_count
+from regrow.networks.merger import Merger
+from regrow.training.merger_lessons import Lesson, merge_for_lessons, merger_loss, side_by_side
+
+SCENES_PER_EPOCH = 20
+MEMORY = 1500  # lessons kept, about a dozen for each scene
+
+
+@dataclass(frozen=True)
+class MergerSettings:
+    total_steps: int  # scenes merged
+    updates: int  # gradient steps for each of them
+    batch_pairs: int
+    learning_rate: float
+    weight_decay: float
+    agent_share: float  # of the scenes, kept from the merger so that the agent meets its honest mistakes
+
+    def __post_init__(self) -> None:
+        require_count("merger.total_steps", self.total_steps, 0)
+        require_count("merger.updates", self.updates)
+        require_count("merger.batch_pairs", self.batch_pairs)
+
+
+class MergerTraining(pl.LightningModule):
+    """One thread merges scenes with a copy of the network, while another learns from a memory of such merges.
+
+    So the network is trained on the regions that its own mistakes produce. A `fresh` one starts with help from
+    the true answers, which fades over the first twentieth of the run. The memory is not part of a checkpoint.
+    """
+
+    def __init__(
+        self, merger: Merger, scenes: Sequence[tuple[Patches, Truth]], settings: MergerSettings, seed: int, fresh: bool
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.merger, self.scenes, self.settings, self.seed, self.fresh = merger, scenes, settings, seed, fresh
+        self.memory: deque[Lesson] = deque(maxlen=MEMORY)
+        self.steps = 0
+        self.metrics: dict[str, float] = {}
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.parameters(), 0.0, weight_decay=self.settings.weight_decay, fused=True)
+
+    def train_dataloader(self) -> Iterable[int]:
+        return range(1)
+
+    def on_train_start(self) -> None:
+        self.trainer.should_stop = self.steps >= self.settings.total_steps
+        self.threads = torch.get_num_threads()
+        torch.set_num_threads(max(1, self.threads // 2))  # each of the two threads gets its share
+
+    def on_train_end(self) -> None:
+        torch.set_num_threads(self.threads)
+
+    def training_step(self, _: int) -> None:
+        settings, started = self.settings, time.perf_counter()
+        rng, progress = np.random.default_rng([self.seed, self.steps]), self.steps / settings.total_steps
+        count = min(SCENES_PER_EPOCH, settings.total_steps - self.steps)
+        guidance = max(0, 1 - 20 * progress) * self.fresh
+        if not self.memory:
+            self.memory += self._merge_scenes(self.merger, rng.integers(2**31, size=count), guidance)
+            if self.fresh and not self.steps:
+                everything = side_by_side(list(self.memory))
+                self.merger.region_scale.measure(everything.regions.to(self.device))
+                self.merger.pair_scale.measure(everything.pair_features.to(self.device))
+
+        warm = min(1, (self.steps + count) / (0.02 * settings.total_steps))
+        rate = settings.learning_rate * warm * min(1, 1.5 * (1 - progress))
+        self.trainer.optimizers[0].param_groups[0]["lr"] = rate
+        with ThreadPoolExecutor(1) as pool:
+            merged = pool.submit(self._merge_scenes, deepcopy(self.merger), rng.integers(2**31, size=count), guidance)
+            losses = [self.update(self._draw_batch(rng)) for _ in range(count * settings.updates)]
+        self.memory += merged.result()
+
+        self.steps += count
+        self.trainer.should_stop |= self.steps >= settings.total_steps
+        speed = count / (time.perf_counter() - started)
+        self.metrics = {
+            "train/loss": float(np.mean(losses)),
+            "train/learning_rate": rate,
+            "train/steps_per_second": speed,
+        }
+
+    def update(self, batch: Lesson) -> float:
+        loss = merger_loss(self.merger, Lesson(*(tensor.to(self.device) for tensor in batch)))
+        if not math.isfinite(loss.item()):
+            raise DivergedError("training has diverged: try a lower merger.learning_rate")
+        optimizer: Any = self.optimizers()
+        optimizer.zero_grad()
+        self.manual_backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0, foreach=True)
+        optimizer.step()
+        return loss.item()
+
+    def _merge_scenes(self, merger: Merger, seeds: np.ndarray, guidance: float) -> list[Lesson]:
+        merges = (merge_for_lessons(merger, *self.scenes[seed % len(self.scenes)], guidance, seed) for seed in seeds)
+        return [lesson for lessons in merges for lesson in lessons]
+
+    def _draw_batch(self, rng: np.random.Generator) -> Lesson:
+        """The first levels are large and easy. Draw them less often, so that most of the work goes to whole parts."""
+        sizes = np.array([len(lesson.same) for lesson in self.memory])
+        odds = 1 / np.maximum(sizes, 500)
+        drawn = rng.choice(len(sizes), 64, p=odds / odds.sum())
+        enough = np.searchsorted(np.cumsum(sizes[drawn]), self.settings.batch_pairs) + 1
+        return side_by_side([self.memory[index] for index in drawn[:enough]])
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["regrow"] = {"version": 1, "steps": self.steps}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.steps = checkpoint["regrow"]["steps"]

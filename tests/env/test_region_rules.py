@@ -1,0 +1,121 @@
+"""Merging, the growers over regions and the object reward, with a merger that knows the answers."""
+
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from regrow.env import region_preprocessing
+from regrow.env.dataset import prepare
+from regrow.env.graph import dominant_segments, regroup_truth, tally_truth
+from regrow.env.growers.choice import Choice
+from regrow.env.merging import Beliefs, levels
+from regrow.env.observations.promising_regions import PromisingRegions
+from regrow.env.registered import RegionGrowingEnv, make_vector_env
+from regrow.env.rewards.objects import ObjectReward
+from regrow.env.task import Task
+from regrow.env.vector import RegionGrowingVectorEnv
+from regrow.errors import RegrowError
+from regrow.evaluation.merge_cuts import merge_perfectly
+from regrow.evaluation.metrics import overlap_metrics
+from regrow.training.merger_lessons import lesson
+from shapes import ball_room
+
+SCENE = ball_room(per_face=500, ball_points=200)
+NAMES = ("regional.AffinityGrower", "regional.PlaneGrower", "regional.ProximityGrower", "smooth.SmoothGrower")
+GROWERS = Choice({name: {"_target_": f"regrow.env.growers.{name}"} for name in NAMES})
+TASK = Task(region_preprocessing.RegionPreprocessing(8, 1), GROWERS, PromisingRegions())
+CUT = TASK.preprocessing.cutter(SCENE.cloud)
+TRUTH = tally_truth(SCENE, CUT.of_point, len(CUT.patches.regions.sums))
+
+
+def knowing(sureness):
+    def judge(graph, of_patch):
+        answers = lesson(graph, regroup_truth(TRUTH, of_patch))
+        return Beliefs(sureness * answers.same.numpy(), answers.iou.numpy(), answers.structure.numpy())
+
+    return judge
+
+
+@pytest.fixture
+def game(monkeypatch):
+    """The merger is right but only 0.8 sure, so nodes are patches and the tree holds the true segments."""
+    monkeypatch.setattr(region_preprocessing, "levels", lambda patches, _: levels(patches, knowing(0.8)))
+    _, nodes, truth = prepare(SCENE, TASK.preprocessing)
+    env = RegionGrowingVectorEnv(TASK, nodes.graph, truth, ObjectReward(), autoreset=False)
+    env.reset(seed=0)
+    return env, nodes
+
+
+def step(env, grower, parameters):
+    return env.step({"seed": [0], "grower": [grower], "parameters": [parameters]})[1][0]
+
+
+def test_right_answers_merge_to_the_true_segments():
+    *_, last = levels(CUT.patches, knowing(1.0))
+    assert len(last.regions.sums) == 7 and last.beliefs.iou.min() > 0.9
+    assert overlap_metrics(SCENE, last.of_patch[CUT.of_point]) == overlap_metrics(SCENE, merge_perfectly(SCENE, CUT))
+
+
+def test_dominant_segments_agree_with_counting():
+    segment, own, labelled = dominant_segments(TRUTH)
+    counts = np.array([np.bincount(SCENE.instance[CUT.of_point == patch], minlength=7) for patch in range(len(own))])
+    assert np.array_equal(segment, counts.argmax(axis=1))
+    assert np.array_equal(own, counts.max(axis=1)) and np.array_equal(labelled, counts.sum(axis=1))
+
+
+def test_affinity_at_a_low_threshold_earns_the_whole_reward(game):
+    env, nodes = game
+    score = sum(step(env, 0, [1, 0, 0, 0, 0, 0, 0]) for _ in range(7))
+    labels = nodes.point_labels(env.labels())
+    overlap = np.bincount(7 * labels + SCENE.instance).reshape(7, 7)
+    iou = (overlap / (overlap.sum(axis=0) + overlap.sum(axis=1, keepdims=True) - overlap)).max(axis=1)
+    expected = 0.7 * (iou.mean() - 0.4) / 0.6 + 0.3 * overlap_metrics(SCENE, labels)["reward_without_penalty"]
+    assert env.episodes.done[0] and score == pytest.approx(expected) and score > 0.95
+
+
+def test_a_crumb_costs(game):
+    env, _ = game
+    assert step(env, 0, [-1, 0, 0, 0, 0, 0, 0]) < 0 and env.episodes.region_size[0] == 1
+
+
+def test_loose_nodes_go_to_the_segment_that_they_belong_to(game, monkeypatch):
+    env, nodes = game
+    whole = dominant_segments(env.truth)[0]
+    labels = np.where(nodes.graph.points < 10, -1, whole)
+    group = nodes.judge(labels).of_patch
+    monkeypatch.setattr(region_preprocessing, "believe", lambda _, graph: knowing(0.5)(graph, group))
+    finished = nodes.finish(labels)
+    assert (finished < 0).sum() < (labels < 0).sum() / 4 and np.array_equal(
+        finished[finished >= 0], whole[finished >= 0]
+    )
+
+
+@pytest.mark.parametrize(("grower", "values"), [(1, (0, -0.5, 0)), (1, (-1, 1, 0)), (2, (0, 0, -0.7)), (2, (0, 0, 1))])
+def test_plane_and_proximity_are_connected_components(game, grower, values):
+    env, _ = game
+    graph, seed, action = env.graph, env.episodes.candidates[0, 0], np.array([0, *values, 0, 0, 0])
+    step(env, grower, action)
+    _, plane_reach, distance, reach, *_ = GROWERS.parameters(action) * graph.spacing[seed]
+    source, target = np.repeat(np.arange(len(graph.xyz)), np.diff(graph.edge_start)), graph.neighbours
+    allowed = graph.gaps < (reach if grower == 2 else plane_reach)
+    if grower == 1:
+        normal = graph.normals[seed]
+        flat = (np.abs((graph.xyz - graph.xyz[seed]) @ normal) < distance) & (np.abs(graph.normals @ normal) > 0.9)
+        allowed &= flat[source] & flat[target]
+    links = csr_array((np.ones(allowed.sum()), (source[allowed], target[allowed])), shape=(len(graph.xyz),) * 2)
+    component = connected_components(links)[1]
+    assert np.array_equal(env.labels() == 0, component == component[seed])
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_gymnasiums_checker_with_several_growers():
+    env = RegionGrowingEnv(scenes=[SCENE], task=TASK, reward=ObjectReward())
+    check_env(env, skip_render_check=True)
+    assert env.action_space["grower"].n == 4 and env.action_space["parameters"].shape == (7,)
+
+
+def test_region_parts_refuse_a_graph_of_points():
+    with pytest.raises(RegrowError, match="env=regions"):
+        make_vector_env([SCENE], Task(grower=GROWERS))

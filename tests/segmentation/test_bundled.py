@@ -1,0 +1,90 @@
+"""The bundled model with default settings."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from sklearn.metrics import adjusted_rand_score
+
+import regrow
+from regrow.evaluation.metrics import overlap_metrics
+from regrow.io import read_scene
+from regrow.segmentation.agent import BUNDLED_MODEL
+from shapes import furnished_room
+
+SCENE = furnished_room()
+XYZ = SCENE.cloud.xyz
+POSES = {
+    "as given": (XYZ, "+z", "m"),
+    "millimetres": (1000 * XYZ, "+z", "mm"),
+    "y up": (XYZ[:, [1, 2, 0]], "+y", "m"),
+    "turned": (Rotation.from_euler("z", 37, degrees=True).apply(XYZ), "+z", "m"),
+    "utm": (XYZ + np.array([500_000, 5_400_000, 100]), "+z", "m"),
+}
+
+
+@pytest.mark.parametrize("pose", POSES)
+def test_objects_kinds_and_frame_in_any_pose(pose):
+    xyz, up, unit = POSES[pose]
+    result = regrow.segment(xyz)
+    scores = overlap_metrics(SCENE, result.labels)
+    assert scores["object_pq"] > 0.85 and scores["reward"] > 0.9
+    assert (result.frame.up, result.frame.unit) == (up, unit)
+    found = [np.bincount(result.labels[SCENE.instance == true] + 1).argmax() - 1 for true in range(9)]
+    assert [result.kinds[label] for label in found] == ["floor", "ceiling", *["wall"] * 4, *["object"] * 3]
+    assert len(result.confidences) == result.segments and result.confidences[found].min() > 0.5
+
+
+def test_normals_may_be_flipped_or_zero_and_rows_may_be_nan_or_repeated():
+    normals, plain = SCENE.cloud.normals, regrow.segment(XYZ).labels
+    flipped = normals * np.random.default_rng(0).choice([-2, 1], (len(XYZ), 1))
+    assert adjusted_rand_score(regrow.segment(XYZ, normals).labels, regrow.segment(XYZ, flipped).labels) > 0.999
+    assert np.array_equal(regrow.segment(XYZ, 0 * normals).labels, plain)
+    result = regrow.segment(np.vstack([XYZ, XYZ, np.full((5, 3), np.nan)]))
+    first, second, invalid = np.split(result.labels, [len(XYZ), 2 * len(XYZ)])
+    assert np.array_equal(first, second) and (invalid == -1).all() and result.invalid == 5
+    assert adjusted_rand_score(first, plain) > 0.98
+
+
+def test_overrides_are_used():
+    result = regrow.segment(XYZ, up="-X", unit="ft", resolution=0.02)
+    assert (result.frame.up, result.frame.unit) == ("-x", "ft") and result.voxel_size == pytest.approx(0.02 / 0.3048)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"detail": 2}, {"detail": np.nan}, {"up": "sky"}, {"unit": "ell"}, {"resolution": 0}, {"rgb": np.zeros((3, 3))}],
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(regrow.RegrowError, match=next(iter(options))):
+        regrow.segment(XYZ, **options)
+
+
+@pytest.mark.parametrize("spread", [(1, 1, 1), (1, 1, 0), (1, 0, 0)])
+@pytest.mark.parametrize("count", [60, 3000])
+def test_a_blob_a_plane_or_a_line_gets_labels(spread, count):
+    labels = regrow.segment(np.random.default_rng(0).normal(size=(count, 3)) * spread).labels
+    assert labels.shape == (count,) and set(labels) <= set(range(-1, labels.max() + 1))
+
+
+def test_detail_goes_from_coarse_to_fine(data):
+    xyz = regrow.read(data / "scans" / "office.npz").xyz
+    coarse, usual, fine = (regrow.segment(xyz, detail=detail).segments for detail in (-1, 0, 1))
+    assert coarse < usual < fine
+
+
+@pytest.mark.parametrize(
+    ("folder", "metric", "baseline"),
+    [("house", "object_pq", 0.8), ("tabletop", "object_pq", 0.76), ("tiator", "reward", 0.85)],
+)
+def test_outside_data(data, folder, metric, baseline):
+    scores = []
+    for path in sorted((data / folder).iterdir())[:15]:
+        scene = read_scene(path)
+        scores.append(
+            overlap_metrics(scene, regrow.segment(scene.cloud.xyz, scene.cloud.normals, rgb=scene.cloud.rgb).labels)
+        )
+    assert np.mean([each[metric] for each in scores]) > baseline
+
+
+def test_it_is_small():
+    assert BUNDLED_MODEL.stat().st_size < 5e6
