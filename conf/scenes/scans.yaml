@@ -1,6 +1,6 @@
 # Virtually scanned rooms and tables. Needs the `scanner` and `physics` extras. See docs/generator.md.
 _target_: regrow.scenes.scans.Scans
-train: 1400
+train: 1800
 validation: 24
 test: 40
 seed: 0

@@ -11,7 +11,7 @@ from regrow.geometry.regions import Regions
 from regrow.geometry.surface import least_eigenpair
 from regrow.parallel import kernel
 
-REGION_FEATURES, PAIR_FEATURES = 27, 46
+REGION_FEATURES, PAIR_FEATURES = 28, 56
 NEARBY, LINKED = 16, 2  # regions looked at for, and linked by, pairs across a gap
 PLANES = 200  # the largest flat regions, which others in their plane are linked to from afar
 
@@ -62,6 +62,60 @@ def _plane(sums: np.ndarray, first: int, second: int) -> tuple[float, ...]:
     trace = xx + yy + zz
     value, x, y, z = least_eigenpair(xx / trace, yy / trace, zz / trace, xy / trace, xz / trace, yz / trace)
     return np.sqrt(value * trace), x, y, z
+
+
+@kernel
+def _normal_spread(sums: np.ndarray, region: int) -> tuple[float, ...]:
+    """The mean product of a region's normals with themselves, laid out as a covariance."""
+    row, at, count = sums[region], column.NORMAL_PRODUCTS, sums[region, column.POINTS]
+    return (
+        row[at] / count,
+        row[at + 1] / count,
+        row[at + 2] / count,
+        row[at + 3] / count,
+        row[at + 4] / count,
+        row[at + 5] / count,
+    )
+
+
+@kernel
+def _inner(a: tuple[float, ...], b: tuple[float, ...]) -> float:
+    """Of two symmetric matrices."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + 2 * (a[3] * b[3] + a[4] * b[4] + a[5] * b[5])
+
+
+@kernel
+def _determinant(matrix: tuple[float, ...], ridge: float) -> float:
+    xx, yy, zz, xy, xz, yz = matrix
+    xx, yy, zz = xx + ridge, yy + ridge, zz + ridge
+    return xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
+
+
+@kernel
+def _alignments(sums: np.ndarray, centres: np.ndarray, a: int, b: int, spacing: float) -> tuple[float, ...]:
+    """Whether two regions run and face alike, and lie along each other: as the two ends of a hidden thing do."""
+    x, y, z = centres[a, 0] - centres[b, 0], centres[a, 1] - centres[b, 1], centres[a, 2] - centres[b, 2]
+    offset, squared = (x * x, y * y, z * z, x * y, x * z, y * z), x * x + y * y + z * z + 1e-12
+    spread_a, spread_b, union = _covariance(sums, a, a), _covariance(sums, b, b), _covariance(sums, a, b)
+    facing_a, facing_b = _normal_spread(sums, a), _normal_spread(sums, b)
+    volume, ridge = _determinant(union, spacing**2 / 12), spacing**2 / 12
+    hue = 0.0
+    light_a = sums[a, column.COLOUR : column.POSITION].sum() + 0.1 * sums[a, column.POINTS]
+    light_b = sums[b, column.COLOUR : column.POSITION].sum() + 0.1 * sums[b, column.POINTS]
+    for channel in range(column.COLOUR, column.POSITION):
+        hue += (sums[a, channel] / light_a - sums[b, channel] / light_b) ** 2
+    return (
+        np.sqrt(max(0.0, _inner(facing_a, facing_a) + _inner(facing_b, facing_b) - 2 * _inner(facing_a, facing_b))),
+        _inner(spread_a, spread_b) / np.sqrt(_inner(spread_a, spread_a) * _inner(spread_b, spread_b)),
+        _inner(offset, spread_a) / squared / (spread_a[0] + spread_a[1] + spread_a[2]),
+        _inner(offset, spread_b) / squared / (spread_b[0] + spread_b[1] + spread_b[2]),
+        np.sqrt(max(0.0, _inner(offset, facing_a) / squared)),
+        np.sqrt(max(0.0, _inner(offset, facing_b) / squared)),
+        np.sqrt(max(0.0, _inner(facing_a, spread_b) / (spread_b[0] + spread_b[1] + spread_b[2]))),
+        _soft(np.sqrt(squared / (spread_b[0] + spread_b[1] + spread_b[2] + ridge))),
+        _soft(3 * np.log(max(1e-30, volume) / max(1e-30, _determinant(spread_b, ridge)))),
+        np.sqrt(np.sqrt(hue)),
+    )
 
 
 @kernel
@@ -149,9 +203,7 @@ def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, cont
         x, y = high[region, 0] - low[region, 0] + spacing, high[region, 1] - low[region, 1] + spacing
         z = high[region, 2] - low[region, 2] + spacing
         diagonals = (high[region, 3] - low[region, 3] + spacing) * (high[region, 4] - low[region, 4] + spacing)
-        coherence = colour = 0.0
-        for index in range(6):
-            coherence += (1 + index // 3) * (row[column.NORMAL_PRODUCTS + index] / points) ** 2
+        facing, colour = _normal_spread(sums, region), 0.0
         for channel in range(3):
             colour += (row[column.COLOUR + channel] / points) ** 2
         inside = np.inf
@@ -166,9 +218,10 @@ def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, cont
             np.log((xx + yy) / 2 + spread + spacing**2 / 12),
             np.log(max(0.0, (xx + yy) / 2 - spread) + spacing**2 / 12),
             abs(shapes.normals[region, 2]),
-            row[column.NORMAL_PRODUCTS + 2] / points,
-            abs(row[column.NORMAL_PRODUCTS] - row[column.NORMAL_PRODUCTS + 1]) / points,
-            coherence,
+            facing[2],
+            abs(facing[0] - facing[1]),
+            _inner(facing, facing),
+            np.cbrt(max(0.0, _determinant(facing, 0.0))),
             _soft((low[region, 2] - bounds[0, 2]) * 20),
             _soft((high[region, 2] - bounds[0, 2]) * 20),
             _soft((bounds[1, 2] - high[region, 2]) * 20),
@@ -240,7 +293,8 @@ def _describe_pairs(regions: Regions, shapes: Shapes, pairs: np.ndarray, contact
             _soft(10.0 * (max(high[a, v], high[b, v]) - min(low[a, v], low[b, v]))),
             _soft(10.0 * (max(high[a, 2], high[b, 2]) - min(low[a, 2], low[b, 2]))),
         )
-        for index, value in enumerate(values):
+        shared = values + _alignments(sums, centres, a, b, 1 / per_spacing)
+        for index, value in enumerate(shared):
             out[pair, index] = value
         if pair >= len(contacts):
             continue
@@ -272,7 +326,7 @@ def _describe_pairs(regions: Regions, shapes: Shapes, pairs: np.ndarray, contact
             _soft(to_a * per_spacing),
         )
         for index, value in enumerate(touch):
-            out[pair, len(values) + index] = value
+            out[pair, len(shared) + index] = value
     return out
 
 

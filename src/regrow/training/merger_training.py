@@ -82,7 +82,7 @@ class MergerTraining(pl.LightningModule):
                 self.merger.pair_scale.measure(everything.pair_features.to(self.device))
 
         warm = min(1, (self.steps + count) / (0.02 * settings.total_steps))
-        rate = settings.learning_rate * warm * min(1, 1.5 * (1 - progress))
+        rate = settings.learning_rate * warm * (1 - progress)
         self.trainer.optimizers[0].param_groups[0]["lr"] = rate
         with ThreadPoolExecutor(1) as pool:
             merged = pool.submit(self._merge_scenes, deepcopy(self.merger), rng.integers(2**31, size=count), guidance)
