@@ -2,7 +2,7 @@
 defaults:
   - _self_
   - scenes: rooms
-  - env: scan  # env and grower are for the random agent and the search; a model brings its own
+  - env: scan  # env and grower are for the random agent and the search; with model=, they play by its rules
   - grower: smooth
   - baseline: null
   - override hydra/job_logging: stdout

@@ -1,5 +1,5 @@
 # @package _global_
-# Runs every part once, in seconds, and learns nothing.
+# Runs every part of PPO once, in seconds, and learns nothing.
 max_scenes: 2
 validations: 2
 env:

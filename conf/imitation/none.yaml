@@ -1,1 +1,5 @@
+defaults:
+  - search
+  - _self_
+
 episodes: 0

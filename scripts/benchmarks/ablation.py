@@ -18,15 +18,16 @@ from regrow.segmentation.agent import Agent
 
 def cut_scenes(path, preprocessing):
     scenes = (entry.load() for entry in Folder(path).entries("test"))
-    return [(scene, preprocessing.cutter(scene.cloud)) for scene in scenes]
+    cuts = [(scene, preprocessing.cutter(scene.cloud)) for scene in scenes]
+    return [(scene, cut, preprocessing.nodes_of(cut)) for scene, cut in cuts]
 
 
 def means(outcomes):
     return score_table(outcomes, clustering=False).mean()
 
 
-def at_threshold(preprocessing, cuts, setting):
-    return means(Outcome(scene, cut_at_threshold(preprocessing, cut, *setting)) for scene, cut in cuts)
+def at_threshold(cuts, setting):
+    return means(Outcome(scene, cut_at_threshold(nodes, *setting)) for scene, _, nodes in cuts)
 
 
 if __name__ == "__main__":
@@ -35,20 +36,20 @@ if __name__ == "__main__":
     parser.add_argument("--models", nargs="+", default=["bundled"])
     parser.add_argument("--tune")
     options = parser.parse_args()
-    agents = {name: Agent.load(None if name == "bundled" else name) for name in options.models}
+    agents = {name: Agent.load(name) for name in options.models}
     preprocessing, setting = next(iter(agents.values())).task.preprocessing, ()
     if options.tune:
-        cuts, grid = cut_scenes(options.tune, preprocessing), product(THRESHOLDS[SURE_ROUNDS + 1 : -1], (15, 30, 60))
-        setting = max(grid, key=lambda setting: at_threshold(preprocessing, cuts, setting)["object_pq"])
+        cuts, grid = cut_scenes(options.tune, preprocessing), product(THRESHOLDS[SURE_ROUNDS + 1 :], (15, 30, 60))
+        setting = max(grid, key=lambda setting: at_threshold(cuts, setting)["object_pq"])
         print("best threshold and smallest region:", setting)
     for path in options.scenes:
         cuts = cut_scenes(path, preprocessing)
         rows = {
-            "perfect merging": means(Outcome(scene, merge_perfectly(scene, cut)) for scene, cut in cuts),
-            "fixed threshold": at_threshold(preprocessing, cuts, setting),
+            "perfect merging": means(Outcome(scene, merge_perfectly(scene, cut)) for scene, cut, _ in cuts),
+            "fixed threshold": at_threshold(cuts, setting),
         }
         for name, agent in agents.items():
-            rows[name] = means(play_scenes(agent, (prepare(scene, agent.task.preprocessing) for scene, _ in cuts)))
+            rows[name] = means(play_scenes(agent, (prepare(scene, agent.task.preprocessing) for scene, *_ in cuts)))
         print(path)
         for name, row in rows.items():
             counts = f"{row['segments']:.1f} segments of {row['true_segments']:.1f}"

@@ -13,8 +13,8 @@ import stable_baselines3
 import torch
 from stable_baselines3.common.env_util import make_vec_env
 
+from regrow.training.fitting import make_trainer
 from regrow.training.ppo import PPO, PPOSettings
-from regrow.training.run import make_trainer
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from plain.control import two_tower_policy, vector_task

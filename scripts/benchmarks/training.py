@@ -25,8 +25,8 @@ from regrow.env.rewards.base import Reward
 from regrow.parts import build
 from regrow.segmentation.agent import Agent
 from regrow.training.assembly import agent_design
+from regrow.training.fitting import make_trainer
 from regrow.training.ppo import PPO, PPOSettings
-from regrow.training.run import make_trainer
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from plain.networks import PlainPointNet

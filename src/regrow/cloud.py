@@ -12,6 +12,11 @@ OBJECT, FLOOR, CEILING, WALL = range(4)
 MAX_POINTS = 500_000_000
 
 
+def look_up(labels: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """`labels[index]` as int32, with NONE where the index is NONE."""
+    return np.append(labels, NONE).astype(np.int32)[index]
+
+
 @dataclass(frozen=True, eq=False)
 class Cloud:
     """Points in file order and world coordinates. Rows that are not finite stay in place."""

@@ -31,5 +31,7 @@ def build(spec: Spec, kind: type, *arguments: object) -> Any:
         raise RegrowError(f"{target!r} is not a {kind.__name__}")
     try:
         return part(*arguments, **options)
-    except TypeError as error:
+    except RegrowError:
+        raise
+    except (TypeError, ValueError) as error:
         raise RegrowError(f"wrong settings for {name}: {error}") from error

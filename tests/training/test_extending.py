@@ -30,6 +30,6 @@ def test_a_run_of_format_1_segments_as_it_did_and_resumes(tmp_path):
     run = shutil.copytree(TESTS / "fixtures" / "run_v1", tmp_path / "run")
     scene = ball_room()
     labels = regrow.segment(scene.cloud.xyz, scene.cloud.normals, run).labels
-    assert pd.Series(labels).value_counts().sort_index().tolist() == SIZES
+    assert pd.Series(labels).value_counts().sort_index().tolist() == [150, 150, 150, 150, 150, 150, 120]
     succeed("train", f"resume={run}", "algo.total_steps=96")
     assert pd.read_csv(run / "metrics.csv")["step"].tolist() == [32, 64, 96]

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from plain.control import two_tower_policy, vector_task
 from plain.peer import peer_settings
 from regrow.networks.heads import Decision
+from regrow.training.fitting import make_trainer
 from regrow.training.ppo import PPO, PPOSettings, ppo_loss
 from regrow.training.rollout import Collector, Rollout, generalised_advantages
-from regrow.training.run import make_trainer
 
 SETTINGS = PPOSettings(64, 16, 64, 3, 1e-3, False, 0.9, 0.8, 0.2, 0.01, 0.5, 0.5)
 

@@ -99,6 +99,15 @@ def test_a_finished_run_is_kept_extended_and_never_replaced(tmp_path):
     assert history(run)["step"].tolist() == [32, 64, 96, 128]
 
 
+def test_a_run_does_not_resume_on_other_scenes(tmp_path):
+    for seed in range(3):
+        write_scene(tmp_path / "scenes" / f"{seed}.npz", ball_room(seed))
+    settings = ["experiment=paper_scenes", f"scenes.path={tmp_path / 'scenes'}", "debug=smoke", "max_scenes=null"]
+    run = train(tmp_path / "run", *settings, "logger=csv")
+    (tmp_path / "scenes" / "2.npz").unlink()
+    assert "no longer" in refusal("train", f"resume={run}", "algo.total_steps=128")
+
+
 def test_two_processes_share_weights_but_not_environments(tmp_path):
     run = tmp_path / "run"
     command = [sys.executable, "-m", "regrow", "train", *QUICK, "trainer=ddp", "algo.total_steps=128"]
@@ -164,10 +173,14 @@ def test_the_published_agent_is_refused_on_a_scan(rooms, tmp_path):
         ("env.preprocessing.normals=up", "signed, unsigned, estimated"),
         ("trainer.precision=12", "trainer"),
         ("scenes=folder", "scenes.path"),
+        ("grower.neighbours=20", "range"),
+        ("grower.neighbours=[10,60]", "neighbours"),
+        ("reward.penalty=high", "WallSplitReward"),
+        ("max_scenes=0", "max_scenes"),
         ("resume=nowhere", "not a run folder"),
         ("what is this", "what"),
     ],
 )
-def test_a_bad_option_gets_one_line_and_leaves_nothing(tmp_path, override, cause):
+def test_a_bad_option_gets_one_line_and_leaves_nothing(tmp_path, capsys, override, cause):
     assert cause in refusal("train", "debug=smoke", override, f"hydra.run.dir={tmp_path / 'run'}")
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.iterdir()) and not capsys.readouterr().err

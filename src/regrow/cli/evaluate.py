@@ -66,7 +66,10 @@ def _player(config: dict[str, Any]) -> "Player":
     if config["agent"] == "model":
         return Agent.load(None if config["model"] is None else str(config["model"]))
     if config["model"] is not None:
-        raise RegrowError(f"agent={config['agent']} takes no model: set its rules with env= and grower=")
-    env = config["env"]
-    task = Task(build(env["preprocessing"], Preprocessing), build(config["grower"], Grower), max_steps=env["max_steps"])
+        task = Agent.load(str(config["model"])).task
+    else:
+        env = config["env"]
+        task = Task(
+            build(env["preprocessing"], Preprocessing), build(config["grower"], Grower), max_steps=env["max_steps"]
+        )
     return RandomPlayer(task) if config["agent"] == "random" else SearchPlayer(task, config["trials"])

@@ -11,6 +11,7 @@ import hydra
 import platformdirs
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
@@ -22,6 +23,7 @@ Job = Callable[[dict[str, Any], Path], Any]  # takes the resolved config and the
 def run_with_hydra(command: str, job: Job, arguments: list[str]) -> None:
     """Compose conf/`command`.yaml with the overrides in `arguments`, and run the job or, with -m, a sweep of them."""
     command_line = list(sys.argv)
+    failures: list[Exception] = []
     _register_resolvers()
 
     def task(config: DictConfig) -> Any:
@@ -30,16 +32,21 @@ def run_with_hydra(command: str, job: Job, arguments: list[str]) -> None:
         folder = Path(HydraConfig.get().runtime.output_dir)
         try:
             return job(OmegaConf.to_container(config, resolve=True, throw_on_missing=True), folder)  # type: ignore[arg-type]
-        except Exception:
-            with suppress(OSError):
-                folder.rmdir()  # Hydra made it, and nothing has been written
-            raise
+        except (RegrowError, OmegaConfBaseException) as error:
+            if folder != Path.cwd():
+                with suppress(OSError):
+                    folder.rmdir()  # Hydra made it, and nothing has been written
+            if HydraConfig.get().mode == RunMode.MULTIRUN:
+                raise  # Hydra adds a line that names the job
+            failures.append(error)
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print several lines and exit
     # Hydra's parser takes overrides only in one unbroken run, so -m may stand anywhere.
     sys.argv = [command_line[0], *sorted(arguments, key=lambda word: word not in ("-m", "--multirun"))]
     try:
         hydra.main("pkg://regrow.conf", command, version_base="1.3")(task)()
+        if failures:
+            raise failures[0]
     except MissingMandatoryValue as error:
         raise RegrowError(f"{error.full_key} is needed: add {error.full_key}=...") from error
     except (HydraException, OmegaConfBaseException) as error:

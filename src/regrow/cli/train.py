@@ -23,7 +23,8 @@ def main(arguments: list[str]) -> None:
 
 def job(config: dict[str, Any], folder: Path) -> float:
     from regrow.training.assembly import with_absolute_paths
-    from regrow.training.run import spawns_processes, train
+    from regrow.training.fitting import spawns_processes
+    from regrow.training.run import train
     from regrow.training.run_folder import RunFolder
 
     console, sweeping = terminal(), HydraConfig.get().mode == RunMode.MULTIRUN
@@ -49,7 +50,7 @@ def _saved_config(run: "RunFolder") -> dict[str, Any]:
         section = config
         for group in groups:
             section = section.get(group) or {}
-        if isinstance(section.get(key), dict):
+        if key not in section or isinstance(section[key], dict):
             raise RegrowError(f"a resumed run keeps its {override.key_or_group}: change single values only")
         if key != "resume":
             section[key] = override.value()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regrow.cloud import NONE, Cloud
+from regrow.cloud import Cloud, look_up
 from regrow.errors import RegrowError
 from regrow.geometry.frame import Frame, estimate_frame
 from regrow.geometry.neighbours import nearest_neighbours
@@ -66,4 +66,4 @@ class Cutter:
         surface = Surface(tree.xyz, normals, curvature, colours, spacing, neighbours, distances)
         patch, count = find_patches(surface, int(np.clip(len(spacing) / PATCHES, *PATCH_POINTS)))
         patches = Patches(describe_patches(surface, patch, count), np.quantile(tree.xyz[few], [TRIM, 1 - TRIM], axis=0))
-        return Cut(patches, np.append(patch, np.int32(NONE))[voxel_of_point], frame, size, len(patch))
+        return Cut(patches, look_up(patch, voxel_of_point), frame, size, len(patch))

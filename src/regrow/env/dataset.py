@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -94,6 +95,7 @@ def _unpack(kind: Any, arrays: Arrays) -> Any:
 def _load_all(
     entries: Sequence[SceneEntry], make: Maker, settings: object, cache_dir: Path | None, on_scene: Callable[[], object]
 ) -> Iterator[Arrays]:
+    warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces those that hold much furniture
     load = partial(_load, make=make, settings=settings, cache_dir=cache_dir)
     if len(entries) > MANY_SCENES and thread_count() > 1:
         results = joblib.Parallel(thread_count(), return_as="generator")(map(joblib.delayed(load), entries))
@@ -136,6 +138,15 @@ def _key(entry: SceneEntry, settings: object) -> str:
 def _code_hash() -> str:
     """The code that reads and preprocesses is an input too, so editing it never leaves a stale graph."""
     root = Path(__file__).parents[1]
-    patterns = ("geometry/*.py", "io/*.py", "scenes/*.py", "env/graph.py", "env/preprocessing.py", "env/cutting.py")
+    patterns = (
+        "geometry/*.py",
+        "io/*.py",
+        "scenes/*.py",
+        "env/graph.py",
+        "env/preprocessing.py",
+        "env/cutting.py",
+        "env/dataset.py",
+        "cloud.py",
+    )
     sources = sorted(path for pattern in patterns for path in root.glob(pattern))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -52,6 +52,11 @@ class Truth(NamedTuple):
 Packed = TypeVar("Packed", Graph, Truth)
 
 
+def narrow(neighbours: np.ndarray) -> np.ndarray:
+    """Nodes as `Graph.neighbours` holds them."""
+    return neighbours.astype(np.uint16 if neighbours.max(initial=0) < 2**16 else np.int32)
+
+
 def ticks(cosines: np.ndarray) -> np.ndarray:
     """Angles as `Graph.angles` holds them."""
     return (np.arccos(cosines.clip(-1, 1)) * np.degrees(TICKS_PER_DEGREE)).astype(np.uint16)

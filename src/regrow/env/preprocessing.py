@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from regrow.cloud import NONE
-from regrow.env.graph import Graph, offsets, ticks
+from regrow.cloud import look_up
+from regrow.env.graph import Graph, narrow, offsets, ticks
 from regrow.errors import require_choice, require_count
 from regrow.geometry.neighbours import nearest_neighbours
 from regrow.geometry.surface import fit_surface
@@ -32,7 +32,7 @@ class Nodes:
 
     def point_labels(self, node_labels: np.ndarray) -> np.ndarray:
         """Carry one label per node back to the points."""
-        return np.append(node_labels, NONE).astype(np.int32)[self.of_point]
+        return look_up(node_labels, self.of_point)
 
 
 class Preprocessor(ABC):
@@ -83,10 +83,17 @@ class Preprocessing(Preprocessor):
         spacing = np.ascontiguousarray(distances[:, SPACING_NEIGHBOUR - 1])
         longest = np.full_like(spacing, np.inf) if self.max_gap is None else self.max_gap * spacing
         degrees, targets, cosines = _edges(neighbours, distances, longest, normals, signed)
-        targets = targets.astype(np.uint16 if len(xyz) <= 2**16 else np.int32)
         node_start = np.array([0, len(xyz)])
         return Graph(
-            node_start, bounds[None], xyz, normals, curvature, spacing, offsets(degrees), targets, ticks(cosines)
+            node_start,
+            bounds[None],
+            xyz,
+            normals,
+            curvature,
+            spacing,
+            offsets(degrees),
+            narrow(targets),
+            ticks(cosines),
         )
 
 

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from regrow.cloud import NONE, Cloud
-from regrow.env.cutting import Cutter, Patches
-from regrow.env.graph import Graph, offsets, ticks
+from regrow.cloud import NONE, Cloud, look_up
+from regrow.env.cutting import Cut, Cutter, Patches
+from regrow.env.graph import Graph, narrow, offsets, ticks
 from regrow.env.merging import SURE_ROUNDS, THRESHOLDS, Level, believe, levels
 from regrow.env.preprocessing import Nodes, Preprocessor
 from regrow.geometry.frame import Frame
@@ -57,9 +57,11 @@ class RegionPreprocessing(Preprocessor):
     def __call__(
         self, xyz: np.ndarray, normals: np.ndarray | None = None, rgb: np.ndarray | None = None
     ) -> RegionNodes:
-        cut = self.cutter(Cloud(xyz, normals, rgb))
+        return self.nodes_of(self.cutter(Cloud(xyz, normals, rgb)))
+
+    def nodes_of(self, cut: Cut) -> RegionNodes:
         graph, base = self.assemble(cut.patches)
-        of_point = np.append(base.of_patch, NONE).astype(np.int32)[cut.of_point]
+        of_point = look_up(base.of_patch, cut.of_point)
         return RegionNodes(graph, of_point, cut.voxel_size, cut.voxels, cut.frame, base.regions, self.merger)
 
     def assemble(self, patches: Patches) -> tuple[Graph, Level]:
@@ -86,7 +88,7 @@ class RegionPreprocessing(Preprocessor):
             curvature=(base.regions.sums[:, CURVATURE] / points).astype(np.float32),
             spacing=shapes.spacing.astype(np.float32),
             edge_start=offsets(np.bincount(source, minlength=len(points))),
-            neighbours=target[order].astype(np.uint16 if len(points) <= 2**16 else np.int32),
+            neighbours=narrow(target[order]),
             angles=ticks(cosines[order]),
             gaps=gaps[order],
             ancestors=ancestors,

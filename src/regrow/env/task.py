@@ -24,6 +24,12 @@ class Task:
     max_steps: int | None = None
 
     def __post_init__(self) -> None:
+        if (
+            isinstance(self.grower, SmoothGrower)
+            and isinstance(self.preprocessing, Preprocessing)
+            and self.grower.ranges[0].max() > self.preprocessing.neighbours
+        ):
+            raise RegrowError(f"the grower asks for more neighbours than the graph's {self.preprocessing.neighbours}")
         if self.max_steps is not None:
             require_count("max_steps", self.max_steps)
             if self.max_steps > MAX_REGIONS:

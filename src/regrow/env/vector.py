@@ -137,7 +137,12 @@ class RegionGrowingVectorEnv(VectorEnv[Arrays, Any, np.ndarray]):
         """The live arrays that make up the running episodes. Writing earlier copies into them rewinds time."""
         arrays = self.episodes._asdict() | (self.reward.ledger._asdict() if self.reward is not None else {})
         del arrays["region"]  # rewritten by every step
-        return arrays | {"random": self.episodes.random.view(np.int64)}  # torch cannot pickle uint64
+        arrays["random"] = self.episodes.random.view(np.int64)  # torch cannot pickle uint64
+        return arrays
+
+    def outline(self) -> np.ndarray:
+        """Numbers that tell these scenes from others, to which a saved state would not fit."""
+        return np.concatenate([self.graph.node_start, [] if self.truth is None else self.truth.sizes])
 
     def _blank(self) -> Arrays:
         return {name: np.empty((self.num_envs, *entry.shape), entry.dtype) for name, entry in self._entries.items()}

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from sklearn.cluster import DBSCAN
 
-from regrow.cloud import NONE, Cloud
+from regrow.cloud import NONE, Cloud, look_up
 from regrow.env.episodes import Episodes, begin
 from regrow.env.growers.smooth import SmoothGrower
 from regrow.env.preprocessing import Preprocessing
@@ -79,7 +79,7 @@ class PlanesDbscan(Baseline):
 
     def carried_back(self, labels: np.ndarray, of_point: np.ndarray) -> np.ndarray:
         """Drop the small segments, and give each point the label of its voxel."""
-        return np.append(_without_small(labels, self.min_segment), NONE)[of_point]
+        return look_up(_without_small(labels, self.min_segment), of_point)
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def _require_positive(**settings: object) -> None:
 def _without_small(labels: np.ndarray, least: int) -> np.ndarray:
     """Renumber the segments of at least `least` members, in order, and give the others -1."""
     kept = np.bincount(labels[labels != NONE]) >= least
-    return np.append(np.where(kept, np.cumsum(kept) - 1, NONE), NONE)[labels]
+    return look_up(np.where(kept, np.cumsum(kept) - 1, NONE), labels)
 
 
 @kernel

@@ -2,24 +2,21 @@
 
 import numpy as np
 
-from regrow.cloud import NONE, Scene
+from regrow.cloud import NONE, Scene, look_up
 from regrow.env.cutting import Cut
 from regrow.env.graph import dominant_segments, tally_truth
-from regrow.env.merging import SURE_ROUNDS, THRESHOLDS
-from regrow.env.region_preprocessing import RegionPreprocessing
+from regrow.env.merging import tree_level
+from regrow.env.region_preprocessing import RegionNodes
 
 
 def merge_perfectly(scene: Scene, cut: Cut) -> np.ndarray:
     """Give each patch its commonest true label."""
     truth = tally_truth(scene, cut.of_point, len(cut.patches.regions.sums))
-    return np.append(dominant_segments(truth)[0], NONE)[cut.of_point]
+    return look_up(dominant_segments(truth)[0], cut.of_point)
 
 
-def cut_at_threshold(
-    preprocessing: RegionPreprocessing, cut: Cut, threshold: float = 0.45, smallest: int = 30
-) -> np.ndarray:
-    """Merge down to `threshold`, and drop the regions of fewer than `smallest` voxels."""
-    graph, base = preprocessing.assemble(cut.patches)
-    region = graph.ancestors[:, sum(threshold <= sure for sure in THRESHOLDS[SURE_ROUNDS:])]
-    labels = np.where(np.bincount(region, graph.points)[region] >= smallest, region, NONE)
-    return np.append(labels[base.of_patch], NONE)[cut.of_point]
+def cut_at_threshold(nodes: RegionNodes, threshold: float = 0.35, smallest: int = 30) -> np.ndarray:
+    """Merge down to `threshold`. Regions of fewer than `smallest` voxels are left loose, as an agent leaves nodes."""
+    region = nodes.graph.ancestors[:, tree_level(threshold)]
+    kept = np.bincount(region, nodes.graph.points) >= smallest
+    return nodes.point_labels(nodes.finish(np.where(kept, np.cumsum(kept) - 1, NONE)[region]))

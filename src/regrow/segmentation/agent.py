@@ -69,8 +69,8 @@ class Agent:
 
     @classmethod
     def load(cls, model: str | Path | None = None) -> "Agent":
-        """Open a model file, a run folder, or for None the bundled model. This runs no code from the file."""
-        path = BUNDLED_MODEL if model is None else Path(model)
+        """Open a model file or a run folder. None and "bundled" name the bundled model. No code from the file runs."""
+        path = BUNDLED_MODEL if model in (None, "bundled") else Path(str(model))
         if path.is_dir():
             if not (path / MODEL_NAME).exists():
                 raise RegrowError(f"{path}: not a run folder with a trained model: it has no {MODEL_NAME}")

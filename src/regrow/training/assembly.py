@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from regrow.errors import RegrowError
 from regrow.parts import build
 from regrow.scenes.sources import SceneEntry, SceneSource, Split
 from regrow.segmentation.agent import Agent
 
 Config = Mapping[str, Any]
-PATH_KEYS = ("path", "catalogue", "heights")  # of the `scenes` options
+PATH_KEYS = ("path", "catalogue", "heights", "splits")  # of the `scenes` options
 
 
 def import_modules(config: Config) -> None:
@@ -32,24 +34,28 @@ def agent_design(config: Config) -> dict[str, Any]:
     return {"preprocessing": env["preprocessing"], "max_steps": env["max_steps"], "grower": config["grower"], **parts}
 
 
-def make_agent(config: Config) -> Agent:
-    """A new agent, with the weights of `init` if that is given."""
+def make_agent(config: Config, start: str | Path | None) -> Agent:
+    """A new agent, with the weights of the model `start` if that is given: all of them, or else its merger's."""
     agent = Agent(agent_design(config))
-    if config["init"] is not None:
-        source = Agent.load(None if config["init"] == "bundled" else str(config["init"]))
-        shapes = [
-            {name: tensor.shape for name, tensor in each.networks.state_dict().items()} for each in (agent, source)
-        ]
-        if shapes[0] == shapes[1]:
-            agent.networks.load_state_dict(source.networks.state_dict())
-        elif "merger" in agent.networks and all(
-            shapes[1].get(name) == shape for name, shape in shapes[0].items() if name.startswith("merger.")
-        ):
-            agent.networks["merger"].load_state_dict(source.networks["merger"].state_dict())
-            logging.getLogger(__name__).warning("init: its policy has other sizes, so only its merger is used")
-        else:
-            raise RegrowError(f"init: {config['init']} has other networks than these settings give")
+    if start is None:
+        return agent
+    source = Agent.load(start)
+    fitting = [
+        name
+        for name, ours in agent.networks.items()
+        if name in source.networks and _shapes(ours) == _shapes(source.networks[name])
+    ]
+    if not fitting or ("merger" in agent.networks and "merger" not in fitting):
+        raise RegrowError(f"init: {start} has other networks than these settings give")
+    if "policy" not in fitting:
+        logging.getLogger(__name__).warning("init: its policy has other sizes, so only its merger is used")
+    for name in fitting:
+        agent.networks[name].load_state_dict(source.networks[name].state_dict())
     return agent
+
+
+def _shapes(network: torch.nn.Module) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in network.state_dict().items()}
 
 
 def scene_entries(spec: Config, split: Split, most: int | None = None) -> list[SceneEntry]:
@@ -59,10 +65,16 @@ def scene_entries(spec: Config, split: Split, most: int | None = None) -> list[S
 def with_absolute_paths(config: Config) -> dict[str, Any]:
     """A run's saved config must find its scenes from any working folder."""
     result = dict(config)
+    if config["init"] not in (None, "bundled"):
+        result["init"] = _absolute(config["init"])
     for group in ("scenes", "validation_scenes"):
         if config.get(group):
             result[group] = {
-                key: str(Path(str(value)).expanduser().resolve()) if key in PATH_KEYS and value is not None else value
+                key: _absolute(value) if key in PATH_KEYS and value is not None else value
                 for key, value in config[group].items()
             }
     return result
+
+
+def _absolute(path: object) -> str:
+    return str(Path(str(path)).expanduser().resolve())

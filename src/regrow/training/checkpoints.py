@@ -14,25 +14,31 @@ from regrow.io.atomic import atomic_write
 from regrow.segmentation.agent import Agent
 from regrow.training.run_folder import RunFolder
 
+VERSION = 1
+
 
 class AtomicCheckpointIO(TorchCheckpointIO):
     """Lightning's own stages the file in the temporary folder, and a move from there may be a copy."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None) -> None:
         with atomic_write(Path(path)) as file:
-            torch.save(checkpoint, file)
+            torch.save(checkpoint | {"regrow_version": VERSION}, file)
 
     def load_checkpoint(self, path: str | Path, *_: Any, **__: Any) -> dict[str, Any]:
         try:
-            return dict(torch.load(path, map_location="cpu", weights_only=True))
-        except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
+            checkpoint = dict(torch.load(path, map_location="cpu", weights_only=True))
+            version = checkpoint["regrow_version"]
+        except (KeyError, OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
             raise RegrowError(f"{path}: not a regrow checkpoint, or a damaged one") from error
+        if version > VERSION:
+            raise RegrowError(f"{path}: checkpoint format {version} needs a newer regrow")
+        return checkpoint
 
 
 class Checkpoints(pl.callbacks.Checkpoint):
-    """Saves the checkpoint and exports the model every so many seconds, and at the end."""
+    """Saves the checkpoint and exports the agent, if any, every so many seconds, and at the end."""
 
-    def __init__(self, run: RunFolder, agent: Agent, seconds: float) -> None:
+    def __init__(self, run: RunFolder, agent: Agent | None, seconds: float) -> None:
         self.run, self.agent, self.seconds = run, agent, seconds
         self.saved = time.monotonic()
 
@@ -40,6 +46,6 @@ class Checkpoints(pl.callbacks.Checkpoint):
         # Every process takes part in saving, so all follow the first one's clock.
         if trainer.strategy.broadcast(trainer.should_stop or time.monotonic() - self.saved >= self.seconds):
             trainer.save_checkpoint(self.run.checkpoint)
-            if trainer.is_global_zero:
+            if trainer.is_global_zero and self.agent is not None:
                 self.agent.save(self.run.model)
             self.saved = time.monotonic()

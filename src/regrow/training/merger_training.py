@@ -15,7 +15,7 @@ import torch
 
 from regrow.env.cutting import Patches
 from regrow.env.graph import Truth
-from regrow.errors import DivergedError, require_count
+from regrow.errors import DivergedError, RegrowError, require_count
 from regrow.networks.merger import Merger
 from regrow.training.merger_lessons import Lesson, merge_for_lessons, merger_loss, side_by_side
 
@@ -34,6 +34,8 @@ class MergerSettings:
 
     def __post_init__(self) -> None:
         require_count("merger.total_steps", self.total_steps, 0)
+        if not 0 <= self.agent_share < 1:
+            raise RegrowError(f"merger.agent_share must be at least 0 and below 1, not {self.agent_share}")
         require_count("merger.updates", self.updates)
         require_count("merger.batch_pairs", self.batch_pairs)
 
@@ -110,8 +112,11 @@ class MergerTraining(pl.LightningModule):
         return loss.item()
 
     def _merge_scenes(self, merger: Merger, seeds: np.ndarray, guidance: float) -> list[Lesson]:
-        merges = (merge_for_lessons(merger, *self.scenes[seed % len(self.scenes)], guidance, seed) for seed in seeds)
-        return [lesson for lessons in merges for lesson in lessons]
+        lessons = []
+        for seed in seeds:
+            patches, truth = self.scenes[seed % len(self.scenes)]
+            lessons += merge_for_lessons(merger, patches, truth, guidance, seed)
+        return lessons
 
     def _draw_batch(self, rng: np.random.Generator) -> Lesson:
         """The first levels are large and easy. Draw them less often, so that most of the work goes to whole parts."""
@@ -122,7 +127,7 @@ class MergerTraining(pl.LightningModule):
         return side_by_side([self.memory[index] for index in drawn[:enough]])
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["regrow"] = {"version": 1, "steps": self.steps}
+        checkpoint["regrow"] = {"steps": self.steps}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.steps = checkpoint["regrow"]["steps"]

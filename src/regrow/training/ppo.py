@@ -17,8 +17,6 @@ from regrow.networks.heads import Decision
 from regrow.networks.policy import Policy
 from regrow.training.rollout import Collector, Rollout
 
-CHECKPOINT_VERSION = 1
-
 
 @dataclass(frozen=True)
 class PPOSettings:
@@ -132,12 +130,10 @@ class PPO(pl.LightningModule):
         collectors = [self.collector.state_dict()] * self.trainer.world_size
         if self.trainer.world_size > 1:
             torch.distributed.all_gather_object(collectors, collectors[0])
-        checkpoint["regrow"] = {"version": CHECKPOINT_VERSION, "steps": self.steps, "collectors": collectors}
+        checkpoint["regrow"] = {"steps": self.steps, "collectors": collectors}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         state = checkpoint["regrow"]
-        if state["version"] > CHECKPOINT_VERSION:
-            raise RegrowError(f"cannot resume: checkpoint format {state['version']} needs a newer regrow")
         if len(state["collectors"]) != self.trainer.world_size:
             raise RegrowError(f"cannot resume: the run began with {len(state['collectors'])} processes")
         self.steps = state["steps"]

@@ -7,6 +7,7 @@ import torch
 from gymnasium.vector import AutoresetMode, VectorEnv
 from torch import Tensor
 
+from regrow.env.vector import RegionGrowingVectorEnv
 from regrow.errors import RegrowError
 from regrow.networks.policy import Policy
 
@@ -82,19 +83,21 @@ class Collector:
         return rollout, episode_returns
 
     def state_dict(self) -> dict[str, Tensor]:
-        """All that the next rollout depends on, as far as the environment offers its `state()`."""
+        """All that the next rollout depends on, though only our own environment has a state to save."""
         arrays = {name: torch.tensor(array) for name, array in self._arrays().items()}
         return arrays | {"generator": self.generator.get_state()}
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        for name, array in self._arrays().items():
-            if array.shape != state[name].shape:
-                raise RegrowError("cannot resume: the scenes are no longer those that the run began with")
+        arrays = self._arrays()
+        if arrays and not np.array_equal(arrays["outline"], state["outline"]):
+            raise RegrowError("cannot resume: the scenes are no longer those that the run began with")
+        for name, array in arrays.items():
             array[...] = state[name].cpu().numpy()
         self.generator.set_state(state["generator"].cpu())
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        if not hasattr(self.env, "state"):
+        env = self.env
+        if not isinstance(env, RegionGrowingVectorEnv):
             return {}
         observations = {f"observations/{name}": array for name, array in self.observations.items()}
-        return {**self.env.state(), **observations, "running_returns": self.running_returns}
+        return {**env.state(), **observations, "outline": env.outline(), "running_returns": self.running_returns}

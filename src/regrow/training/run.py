@@ -1,39 +1,29 @@
 """One training run, from its config to its folder."""
 
-import logging
-import warnings
-from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 import pytorch_lightning as pl
 import torch
-from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from rich.console import Console
 
-from regrow.cloud import Scene
-from regrow.env.cutting import Patches
 from regrow.env.dataset import Prepared, assemble_graphs, load_graphs, load_patches, prepare
-from regrow.env.graph import Truth
 from regrow.env.region_preprocessing import RegionPreprocessing
 from regrow.env.rewards.base import Reward
 from regrow.env.vector import RegionGrowingVectorEnv
-from regrow.errors import RegrowError, require_count
-from regrow.evaluation.merge_cuts import cut_at_threshold
-from regrow.evaluation.scoring import Outcome, play_scenes, score_table, write_scores
+from regrow.errors import require_count
+from regrow.evaluation.scoring import play_scenes, score_table, write_scores
 from regrow.parallel import thread_map
 from regrow.parts import build
 from regrow.plots.picture import save_picture
 from regrow.segmentation.agent import Agent
 from regrow.training.assembly import Config, import_modules, make_agent, scene_entries
-from regrow.training.checkpoints import AtomicCheckpointIO, Checkpoints
+from regrow.training.fitting import fit, make_trainer
 from regrow.training.imitation import imitate_search
-from regrow.training.merger_training import MergerSettings, MergerTraining
+from regrow.training.merger_stage import fit_merger
 from regrow.training.ppo import PPO, PPOSettings
-from regrow.training.reporting import Metrics, TerminalProgress
 from regrow.training.run_folder import RunFolder
 from regrow.training.terminal import counting
-from regrow.training.validation import Validation
 from regrow.training.wandb_run import log_results, wandb_logger
 
 
@@ -43,8 +33,10 @@ def train(config: Config, run: RunFolder, console: Console) -> float:
     import_modules(config)
     require_count("seed", config["seed"], 0)
     require_count("validations", config["validations"])
+    if config["max_scenes"] is not None:
+        require_count("max_scenes", config["max_scenes"])
     torch.manual_seed(config["seed"])
-    agent = make_agent(config)
+    agent = make_agent(config, run.model if run.model.exists() else config["init"])
     settings, reward = build(config["algo"], PPOSettings), build(config["reward"], Reward)
     trainer = make_trainer(config["trainer"], run.path)
     console.quiet = not trainer.is_global_zero
@@ -59,7 +51,7 @@ def train(config: Config, run: RunFolder, console: Console) -> float:
     if isinstance(preprocessing, RegionPreprocessing):
         with counting(console, "cutting scenes", len(training)) as tick:
             patches = load_patches(training, preprocessing.cutter, cache_dir, tick)
-        patches = _fit_merger(agent, patches, scenes, config, run, console)
+        patches = fit_merger(preprocessing, patches, scenes, config, run, console)
         with counting(console, "merging scenes", len(patches)) as tick:
             graph, truth = assemble_graphs(patches, preprocessing, tick)
     else:
@@ -76,87 +68,8 @@ def train(config: Config, run: RunFolder, console: Console) -> float:
     with wandb_logger(run.path, config, trainer.is_global_zero) as logger:
         trainer.logger = logger
         ppo = PPO(agent.policy, env, settings, config["seed"])
-        _fit(trainer, ppo, agent, partial(play_scenes, agent, validation), config, run, console)
+        fit(trainer, ppo, partial(play_scenes, agent, validation), config, run, console, export=agent)
         return _report(run, validation, logger, console) if trainer.is_global_zero else float("nan")
-
-
-def _fit(
-    trainer: pl.Trainer,
-    module: pl.LightningModule,
-    agent: Agent,
-    play: Callable[[], Iterable[Outcome]],
-    config: Config,
-    run: RunFolder,
-    console: Console,
-) -> None:
-    trainer.callbacks += [  # type: ignore[attr-defined]
-        Validation(play, config["validations"]),
-        Metrics(run.metrics),
-        TerminalProgress(console),
-        Checkpoints(run, agent, config["checkpoint_seconds"]),
-    ]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")  # advice on data loaders
-        trainer.fit(module, ckpt_path=run.checkpoint if run.checkpoint.exists() else None)
-
-
-def _fit_merger(
-    agent: Agent,
-    patches: list[tuple[Patches, Truth]],
-    scenes: list[Scene],
-    config: Config,
-    run: RunFolder,
-    console: Console,
-) -> list[tuple[Patches, Truth]]:
-    """Train the agent's merger in the run's subfolder, and return the scenes that are left for its policy."""
-    if "merger" not in config:
-        raise RegrowError("env=regions needs merger=learn, with merger.total_steps=0 to keep that of init=")
-    settings, preprocessing = build(config["merger"], MergerSettings), agent.task.preprocessing
-    assert isinstance(preprocessing, RegionPreprocessing)
-    kept = int(len(patches) * settings.agent_share)
-    if settings.total_steps:
-        trainer = make_trainer(config["trainer"] | {"max_time": None}, run.path)
-        if trainer.world_size > 1:
-            raise RegrowError(
-                "the merger trains in one process: train it first, then pass init= and merger.total_steps=0"
-            )
-        run.write_config(config)
-        cuts = [preprocessing.cutter(scene.cloud) for scene in scenes]
-        module = MergerTraining(preprocessing.merger, patches[kept:], settings, config["seed"], config["init"] is None)
-
-        def play() -> Iterable[Outcome]:
-            return (
-                Outcome(scene, cut_at_threshold(preprocessing, cut)) for scene, cut in zip(scenes, cuts, strict=True)
-            )
-
-        _fit(trainer, module, agent, play, config, run.merger, console)
-    return patches[:kept] or patches
-
-
-def make_trainer(options: Config, folder: Path) -> pl.Trainer:
-    """A quiet Lightning trainer that runs until the module stops it."""
-    for name in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    try:
-        return pl.Trainer(
-            **options,
-            max_epochs=-1,
-            default_root_dir=folder,
-            plugins=[AtomicCheckpointIO()],
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-        )
-    except (MisconfigurationException, TypeError, ValueError) as error:
-        raise RegrowError(f"trainer: {error}") from error
-
-
-def spawns_processes(options: Config) -> bool:
-    """Whether a trainer with these options would start its other processes by repeating the command."""
-    trainer = make_trainer(options, Path())
-    environment = getattr(trainer.strategy, "cluster_environment", None)
-    return trainer.num_devices > 1 and environment is not None and not environment.creates_processes_externally
 
 
 def _report(run: RunFolder, scenes: list[Prepared], logger: pl.loggers.WandbLogger | None, console: Console) -> float:

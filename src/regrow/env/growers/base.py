@@ -1,11 +1,20 @@
 """What the environment asks of a grower."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
 from regrow.env.episodes import Episodes
 from regrow.env.graph import Graph
+from regrow.errors import RegrowError
+
+
+def ranges(*bounds: Sequence[float]) -> np.ndarray:
+    """A grower's `ranges`, from one setting for each parameter."""
+    if any(np.shape(pair) != (2,) for pair in bounds):
+        raise RegrowError(f"each setting of a grower is a range [from, to], not {', '.join(map(str, bounds))}")
+    return np.array(bounds, float)
 
 
 class Grower(ABC):

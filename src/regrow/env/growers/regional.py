@@ -7,8 +7,8 @@ import numpy as np
 from regrow.cloud import NONE
 from regrow.env.episodes import Episodes
 from regrow.env.graph import Graph
-from regrow.env.growers.base import Grower
-from regrow.env.merging import SURE_ROUNDS, THRESHOLDS
+from regrow.env.growers.base import Grower, ranges
+from regrow.env.merging import tree_level
 from regrow.geometry.patches import dot
 from regrow.parallel import kernel
 
@@ -19,7 +19,7 @@ class ProximityGrower(Grower):
     needs_regions = True
 
     def __init__(self, reach: Sequence[float] = (0.5, 6)) -> None:
-        self.ranges = np.array([reach], float)
+        self.ranges = ranges(reach)
 
     def grow(self, graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.ndarray) -> None:
         _flood(graph, episodes, lanes, np.column_stack([parameters, np.full(len(parameters), np.inf)]))
@@ -31,7 +31,7 @@ class PlaneGrower(Grower):
     needs_regions = True
 
     def __init__(self, reach: Sequence[float] = (1, 100), distance: Sequence[float] = (0.2, 3)) -> None:
-        self.ranges = np.array([reach, distance], float)
+        self.ranges = ranges(reach, distance)
 
     def grow(self, graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.ndarray) -> None:
         _flood(graph, episodes, lanes, parameters)
@@ -46,10 +46,10 @@ class AffinityGrower(Grower):
     needs_regions = True
 
     def __init__(self, threshold: Sequence[float] = (0.9, 0.1)) -> None:
-        self.ranges = np.array([threshold], float)
+        self.ranges = ranges(threshold)
 
     def grow(self, graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.ndarray) -> None:
-        _take_relatives(graph, episodes, lanes, (parameters[:, :1] <= THRESHOLDS[SURE_ROUNDS:]).sum(axis=1))
+        _take_relatives(graph, episodes, lanes, tree_level(parameters[:, 0]))
 
 
 @kernel

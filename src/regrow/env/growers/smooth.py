@@ -7,7 +7,7 @@ import numpy as np
 from regrow.cloud import NONE
 from regrow.env.episodes import Episodes
 from regrow.env.graph import TICKS_PER_DEGREE, Graph
-from regrow.env.growers.base import Grower
+from regrow.env.growers.base import Grower, ranges
 from regrow.env.prefetch import AHEAD, prefetch_row
 from regrow.parallel import kernel
 
@@ -24,7 +24,7 @@ class SmoothGrower(Grower):
         angle_degrees: Sequence[float] = (10, 67.5),
         curvature: Sequence[float] = (0.025, 0.3),
     ) -> None:
-        self.ranges = np.array([neighbours, angle_degrees, curvature], float)
+        self.ranges = ranges(neighbours, angle_degrees, curvature)
 
     def grow(self, graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.ndarray) -> None:
         _grow(graph, episodes, lanes, parameters)
