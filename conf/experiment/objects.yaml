@@ -9,9 +9,10 @@ defaults:
   - override /merger: learn
 
 algo:
-  total_steps: 1_500_000
+  total_steps: 500_000
+  epochs: 2
   minibatch_size: 512
   learning_rate: 1.5e-3
-  gamma: 0.7
+  gamma: 0.5
   gae_lambda: 0.7
   entropy_weight: 0.001

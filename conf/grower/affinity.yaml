@@ -1,3 +1,3 @@
-# For env=regions: how sure the merger must be.
+# For env=regions: how far to favour smaller or larger regions of the merge tree.
 _target_: regrow.env.growers.regional.AffinityGrower
-threshold: [0.9, 0.1]
+lean: [-0.4, 0.4]

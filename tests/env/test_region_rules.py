@@ -65,17 +65,17 @@ def test_dominant_segments_agree_with_counting():
     assert np.array_equal(own, counts.max(axis=1)) and np.array_equal(labelled, counts.sum(axis=1))
 
 
-def test_affinity_at_a_low_threshold_earns_the_whole_reward(game):
+def test_affinity_earns_the_whole_reward(game):
     env, nodes = game
-    score = sum(step(env, 0, [1, 0, 0, 0, 0, 0, 0]) for _ in range(7))
+    score = sum(step(env, 0, [0, 0, 0, 0, 0, 0, 0]) for _ in range(7))
     labels = nodes.point_labels(env.labels())
     overlap = np.bincount(7 * labels + SCENE.instance).reshape(7, 7)
     iou = (overlap / (overlap.sum(axis=0) + overlap.sum(axis=1, keepdims=True) - overlap)).max(axis=1)
-    expected = 0.7 * (iou.mean() - 0.4) / 0.6 + 0.3 * overlap_metrics(SCENE, labels)["reward_without_penalty"]
+    expected = 0.7 * (iou.mean() - 0.35) / 0.65 + 0.3 * overlap_metrics(SCENE, labels)["reward_without_penalty"]
     assert env.episodes.done[0] and score == pytest.approx(expected) and score > 0.95
 
 
-def test_a_crumb_costs(game):
+def test_leaning_to_small_regions_gives_a_crumb_which_costs(game):
     env, _ = game
     assert step(env, 0, [-1, 0, 0, 0, 0, 0, 0]) < 0 and env.episodes.region_size[0] == 1
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from regrow.env.cutting import Patches
 from regrow.geometry.region_features import RegionGraph, region_graph
@@ -16,11 +15,6 @@ from regrow.parallel import kernel
 # How sure the network must be, round by round. The agent's nodes are what the first SURE_ROUNDS leave.
 THRESHOLDS = (0.95, 0.95, 0.93, 0.9, 0.85, 0.75, 0.65, 0.55, 0.45, 0.35, 0.25, 0.15)
 SURE_ROUNDS = 5
-
-
-def tree_level(threshold: ArrayLike) -> np.ndarray:
-    """How many rounds beyond the sure ones ask for at least `threshold`."""
-    return np.less_equal.outer(threshold, THRESHOLDS[SURE_ROUNDS:]).sum(axis=-1)
 
 
 class Beliefs(NamedTuple):

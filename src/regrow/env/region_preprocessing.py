@@ -17,7 +17,6 @@ from regrow.networks.merger import Merger
 
 LEVELS = len(THRESHOLDS) - SURE_ROUNDS + 1  # of the merge tree; level 0 is the nodes themselves
 ADOPT = 0.3  # how sure the merger must be to add a loose node to a segment
-IOU, STRUCTURE, PULL = range(3)  # `Graph.features` holds these for each level in turn
 
 
 @dataclass(frozen=True, eq=False)

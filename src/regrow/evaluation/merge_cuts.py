@@ -5,7 +5,7 @@ import numpy as np
 from regrow.cloud import NONE, Scene, look_up
 from regrow.env.cutting import Cut
 from regrow.env.graph import dominant_segments, tally_truth
-from regrow.env.merging import tree_level
+from regrow.env.merging import SURE_ROUNDS, THRESHOLDS
 from regrow.env.region_preprocessing import RegionNodes
 
 
@@ -17,6 +17,6 @@ def merge_perfectly(scene: Scene, cut: Cut) -> np.ndarray:
 
 def cut_at_threshold(nodes: RegionNodes, threshold: float = 0.35, smallest: int = 30) -> np.ndarray:
     """Merge down to `threshold`. Regions of fewer than `smallest` voxels are left loose, as an agent leaves nodes."""
-    region = nodes.graph.ancestors[:, tree_level(threshold)]
+    region = nodes.graph.ancestors[:, sum(threshold <= sure for sure in THRESHOLDS[SURE_ROUNDS:])]
     kept = np.bincount(region, nodes.graph.points) >= smallest
     return nodes.point_labels(nodes.finish(np.where(kept, np.cumsum(kept) - 1, NONE)[region]))

@@ -8,7 +8,7 @@ from regrow.cloud import NONE
 from regrow.env.episodes import Episodes
 from regrow.env.graph import Graph
 from regrow.env.growers.base import Grower, ranges
-from regrow.env.merging import tree_level
+from regrow.env.tree import previews
 from regrow.geometry.patches import dot
 from regrow.parallel import kernel
 
@@ -38,18 +38,19 @@ class PlaneGrower(Grower):
 
 
 class AffinityGrower(Grower):
-    """Takes the free nodes that the merger unites with the seed when it need only be `threshold` sure.
+    """Takes the free nodes of one of the seed's regions in the merge tree: the one with the best promise.
 
+    `lean` times the logarithm of a region's size is added to that, to favour larger or smaller ones.
     The merger also judges regions that do not touch, so this joins pieces that occlusion has cut apart.
     """
 
     needs_regions = True
 
-    def __init__(self, threshold: Sequence[float] = (0.9, 0.1)) -> None:
-        self.ranges = ranges(threshold)
+    def __init__(self, lean: Sequence[float] = (-0.4, 0.4)) -> None:
+        self.ranges = ranges(lean)
 
     def grow(self, graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.ndarray) -> None:
-        _take_relatives(graph, episodes, lanes, tree_level(parameters[:, 0]))
+        _take_relatives(graph, episodes, lanes, parameters)
 
 
 @kernel
@@ -80,13 +81,16 @@ def _flood(graph: Graph, episodes: Episodes, lanes: np.ndarray, limits: np.ndarr
 
 
 @kernel
-def _take_relatives(graph: Graph, episodes: Episodes, lanes: np.ndarray, levels: np.ndarray) -> None:
+def _take_relatives(graph: Graph, episodes: Episodes, lanes: np.ndarray, lean: np.ndarray) -> None:
     for lane in lanes:
-        if episodes.seed[lane] == NONE:
+        seed = episodes.seed[lane]
+        if seed == NONE:
             continue
-        ancestors, size = graph.ancestors[graph.node_start[episodes.scene[lane]] :, levels[lane]], 0
+        free, _, promise = previews(graph, episodes, lane)
+        level = np.argmax(promise[seed] + lean[lane, 0] * np.log(free[seed]))
+        ancestors, size = graph.ancestors[graph.node_start[episodes.scene[lane]] :, level], 0
         for node in episodes.free[lane, : episodes.free_count[lane]]:
-            if ancestors[node] == ancestors[episodes.seed[lane]]:
+            if ancestors[node] == ancestors[seed]:
                 episodes.labels[lane, node], episodes.region[lane, size] = episodes.regions[lane], node
                 size += 1
         episodes.region_size[lane] = size

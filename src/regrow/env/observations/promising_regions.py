@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regrow.cloud import NONE
 from regrow.env.episodes import Episodes
 from regrow.env.graph import Graph, Truth
 from regrow.env.observations.base import Arrays, Entry, Observation
-from regrow.env.region_preprocessing import IOU, LEVELS, PULL, STRUCTURE
+from regrow.env.region_preprocessing import LEVELS
+from regrow.env.tree import IOU, PULL, STRUCTURE, previews
 from regrow.parallel import kernel
 
-OWN, PER_LEVEL = 10, 5  # features
+OWN, PER_LEVEL = 12, 5  # features
 LIMIT = 4.0
 
 
@@ -17,7 +17,6 @@ class PromisingRegions(Observation):
     """For each candidate, a preview of the region that each level of the merge tree would give.
 
     A preview has the merger's opinions of that region, how much of it is still free, and how much it adds to the seed.
-    A candidate's promise is the best expected IoU among them, times the free share.
     """
 
     needs_regions = True
@@ -39,48 +38,41 @@ class PromisingRegions(Observation):
 def _observe(graph: Graph, episodes: Episodes, lanes: np.ndarray, out: np.ndarray) -> None:
     for lane in lanes:
         start, stop = graph.node_start[episodes.scene[lane]], graph.node_start[episodes.scene[lane] + 1]
-        ancestors, points, opinions = graph.ancestors[start:stop], graph.points[start:stop], graph.features[start:stop]
-        whole, free = np.zeros((2, stop - start, LEVELS), np.float32)
-        for node in range(stop - start):
-            for level in range(LEVELS):
-                whole[ancestors[node, level], level] += points[node]
-                free[ancestors[node, level], level] += points[node] * (episodes.labels[lane, node] == NONE)
-
+        points, opinions = graph.points[start:stop], graph.features[start:stop]
+        free, share, promise = previews(graph, episodes, lane)
         nodes = episodes.free[lane, : max(1, episodes.free_count[lane])]
-        promise, best = np.zeros(len(nodes)), np.zeros(len(nodes), np.int64)
+        best, ranks = np.empty(len(nodes), np.int64), np.empty(len(nodes))
+        still_to_find = 0.0
         for slot, node in enumerate(nodes):
-            for level in range(LEVELS):
-                own = ancestors[node, level]
-                expected = opinions[node, 3 * level + IOU] * free[own, level] / whole[own, level]
-                if expected > promise[slot]:
-                    promise[slot], best[slot] = expected, level
-        # Among nodes of one promise the largest come first, since they stand best for the region.
-        ranking = np.argsort(-promise - 0.02 * np.log(points[nodes]), kind="mergesort")
+            level = best[slot] = promise[node].argmax()
+            # Among the nodes of one region the largest comes first, since it stands best for it.
+            ranks[slot] = -promise[node, level] - 0.005 * np.log(points[node])
+            still_to_find += promise[node, level] * points[node] / max(1, free[node, level])
+        ranking = np.argsort(ranks, kind="mergesort")
 
         for row in range(out.shape[1]):
             slot = ranking[row % len(nodes)]
-            node, seen = nodes[slot], out[lane, row]
+            node, level, seen = nodes[slot], best[slot], out[lane, row]
             episodes.candidates[lane, row] = node
-            last = best[slot]  # the levels that give the same region
-            size = free[ancestors[node, last], last]
-            while last + 1 < LEVELS and free[ancestors[node, last + 1], last + 1] == size:
-                last += 1
-            seen[0] = 4 * promise[slot] - 2
-            seen[1] = 2 * (best[slot] + last + 1) / LEVELS - 2
-            seen[2] = 2 * (last - best[slot]) / LEVELS - 1
-            seen[3] = np.log(size + 1) / 2 - 2.5
-            seen[4] = np.log(points[node]) / 2 - 2.5
-            seen[5] = np.log(size / points.sum() + 1e-6) / 2 + 2.5
+            size = free[node, level] + 1
+            seen[0] = 6 * promise[node, level] - 3
+            seen[1] = 2 * opinions[node, 3 * level + STRUCTURE] - 1
+            seen[2] = 4 * opinions[node, 3 * level + PULL] - 1
+            seen[3] = np.log(size) / 2 - 2.5
+            seen[4] = np.log(points[node] / size) + 0.5
+            seen[5] = np.log(size / points.sum()) / 2 + 2.5
             seen[6] = 2 * abs(graph.normals[start + node, 2]) - 1
             seen[7] = 6 * np.sqrt(graph.curvature[start + node]) - 1
             seen[8] = np.log(graph.spacing[start + node]) + 3.5
-            seen[9] = 2 * row / out.shape[1] - 1
+            seen[9] = 4 * row / out.shape[1] - 2
+            seen[10] = np.log(1 + still_to_find) - 2
+            seen[11] = 8 / (2 + still_to_find + episodes.regions[lane]) - 0.5  # about what one segment is worth
             for level in range(LEVELS):
-                own, at = ancestors[node, level], OWN + PER_LEVEL * level
-                seen[at] = 4 * opinions[node, 3 * level + IOU] - 2
-                seen[at + 1] = opinions[node, 3 * level + STRUCTURE] - 0.5
-                seen[at + 2] = 2 * opinions[node, 3 * level + PULL] - 0.5
-                seen[at + 3] = 2 * free[own, level] / whole[own, level] - 2
-                seen[at + 4] = np.log((free[own, level] + 1) / (size + 1))
+                at = OWN + PER_LEVEL * level
+                seen[at] = 2 * opinions[node, 3 * level + IOU] - 1
+                seen[at + 1] = (opinions[node, 3 * level + STRUCTURE] - 0.5) / 2
+                seen[at + 2] = opinions[node, 3 * level + PULL] - 0.25
+                seen[at + 3] = share[node, level] - 1
+                seen[at + 4] = np.log((free[node, level] + 1) / size) / 2
             for column in range(len(seen)):
                 seen[column] = min(LIMIT, max(-LIMIT, seen[column]))

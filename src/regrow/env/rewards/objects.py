@@ -13,13 +13,13 @@ from regrow.parallel import kernel
 class ObjectReward(WallSplitReward):
     """Each region pays `region_cost`, and earns its IoU with a true segment if that is over a half.
 
-    The sum is scaled so that a perfect result is 1. With a cost of half the panoptic quality, this is that measure's
+    The sum is scaled so that a perfect result is 1. With a cost near half the panoptic quality, this is that measure's
     first-order change. `point_weight` of the reward is Equation 3, so that a large part is still better than nothing.
     """
 
     def __init__(
         self,
-        region_cost: float = 0.4,
+        region_cost: float = 0.35,
         point_weight: float = 0.3,
         penalty: float = 0.0,
         penalty_timing: PenaltyTiming = "both",
