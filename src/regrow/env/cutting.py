@@ -12,12 +12,14 @@ from regrow.geometry.neighbours import nearest_neighbours
 from regrow.geometry.patches import Surface, find_patches
 from regrow.geometry.regions import Regions, describe_patches
 from regrow.geometry.surface import fit_surface
-from regrow.geometry.thinning import draw_sample, thin
+from regrow.geometry.thinning import Sample, draw_sample, thin
 
 NEIGHBOURS = 12
 LEAST_POINTS = 31
 VOXELS = 100_000  # what a dense scan is thinned to, within VOXEL_SIZES
 VOXEL_SIZES = (0.004, 0.03)  # metres
+VOXELS_ALONG = 300  # at most, along the scene: near a scanner the points are closer than their noise
+LARGEST_STEP = 0.08  # metres between the layers of a depth camera
 PATCHES, PATCH_POINTS = 1200, (12, 80)  # how many full patches a scene should make, within these sizes
 TRIM = 0.004  # the share of points that may lie outside each face of the scene's box
 
@@ -35,6 +37,19 @@ class Cut(NamedTuple):
     voxels: int
 
 
+def choose_resolution(sample: Sample, frame: Frame) -> float:
+    """The voxel size in metres: fine enough for small things, and coarse enough that a surface is one sheet."""
+    few = np.sort(sample.xyz[:: 1 + len(sample.xyz) // 20_000], axis=0) * frame.metres
+    length = np.linalg.norm(few[-1 - len(few) // 100] - few[len(few) // 100])
+    size = np.clip(max(sample.voxel_size(VOXELS) * frame.metres, length / VOXELS_ALONG), *VOXEL_SIZES)
+    # A depth camera rounds a far wall to a few layers. They show as gaps between its sorted coordinates.
+    steps = []
+    for values in few.T:
+        layers, points = np.unique(values, return_counts=True)
+        steps.append(np.quantile(np.repeat(np.diff(layers, prepend=layers[0]), points), 0.75))
+    return float(max(size, 0.7 * min(max(steps), LARGEST_STEP)))
+
+
 @dataclass(frozen=True)
 class Cutter:
     """Each setting that is None comes from the data."""
@@ -50,7 +65,7 @@ class Cutter:
     def __call__(self, cloud: Cloud) -> Cut:
         sample = draw_sample(cloud.xyz, LEAST_POINTS)
         frame = estimate_frame(sample.xyz, self.up, self.unit)
-        metres = self.resolution or np.clip(sample.voxel_size(VOXELS) * frame.metres, *VOXEL_SIZES)
+        metres = self.resolution or choose_resolution(sample, frame)
         size = float(metres / frame.metres)
         tree, given, colours, voxel_of_point = thin(
             cloud.xyz, cloud.normals, cloud.rgb, sample.origin, size, LEAST_POINTS, frame.rotation, frame.metres

@@ -34,8 +34,9 @@ class RandomPlayer:
 class SearchPlayer:
     """At each step grows `trials` regions from the observed candidates, and keeps the best by the true labels.
 
-    A region is worth its gain in the wall-split accuracy, less twice the points that it takes from other true segments
-    which have no region yet. The search stops when no trial pays for its change to the count penalty.
+    A region's merit is its gain in the wall-split accuracy, less what it takes from true segments that have no region
+    yet, as a share of all that its own segment is worth. So whatever can be had whole goes first, and is then out of
+    the way. The search stops when no trial pays for its change to the count penalty.
     """
 
     uses_true_labels = True
@@ -75,8 +76,10 @@ class SearchPlayer:
             gains = ledger.accuracy - accuracy
             taken = ledger.overlap[:, regions, : len(worth)]
             spoiled = taken * worth * unclaimed
-            spoiled[np.arange(LANES), taken.argmax(axis=1)] = 0
-            merit = np.where(gains + count_gain > 0, gains - 2 * spoiled.sum(axis=1), -np.inf)
+            aims = taken.argmax(axis=1)
+            spoiled[np.arange(LANES), aims] = 0
+            shares = (gains - spoiled.sum(axis=1)) / (worth * env.truth.sizes[segments])[aims]
+            merit = np.where(gains + count_gain > 0, shares, -np.inf)
             if merit.max() > best:
                 best, lane = merit.max(), merit.argmax()
                 chosen = rows[lane], self.scratch.grower[lane], values[lane]
