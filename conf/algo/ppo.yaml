@@ -1,5 +1,5 @@
 _target_: regrow.training.ppo.PPOSettings
-total_steps: 400_000
+total_steps: 300_000
 rollout_steps: 32
 minibatch_size: 128
 epochs: 3

@@ -7,4 +7,4 @@ defaults:
 scenes:
   validation_share: 0
 algo:
-  total_steps: 400_000
+  total_steps: 330_000

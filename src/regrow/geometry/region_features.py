@@ -12,7 +12,7 @@ from regrow.geometry.surface import least_eigenpair
 from regrow.parallel import kernel
 
 REGION_FEATURES, PAIR_FEATURES = 28, 56
-NEARBY, LINKED = 16, 2  # regions looked at for, and linked by, pairs across a gap
+NEARBY, LINKED = 32, 4  # regions looked at for, and linked by, pairs across a gap
 PLANES = 200  # the largest flat regions, which others in their plane are linked to from afar
 
 
