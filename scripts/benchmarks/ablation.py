@@ -18,8 +18,7 @@ from regrow.segmentation.agent import Agent
 
 def cut_scenes(path, preprocessing):
     scenes = (entry.load() for entry in Folder(path).entries("test"))
-    cuts = [(scene, preprocessing.cutter(scene.cloud)) for scene in scenes]
-    return [(scene, cut, preprocessing.nodes_of(cut)) for scene, cut in cuts]
+    return [(scene, preprocessing.cutter(scene.cloud), prepare(scene, preprocessing).nodes) for scene in scenes]
 
 
 def means(outcomes):

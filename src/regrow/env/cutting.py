@@ -1,5 +1,6 @@
 """From a scan as it comes to its patches: upright, in metres, at a resolution that follows the data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +14,10 @@ from regrow.geometry.patches import Surface, find_patches
 from regrow.geometry.regions import Regions, describe_patches
 from regrow.geometry.surface import fit_surface
 from regrow.geometry.thinning import Sample, draw_sample, thin
+from regrow.geometry.voxels import assign_voxels
 
+SPARSE = 20_000  # points
+SPARSE_SEEDS = range(5)
 NEIGHBOURS = 12
 LEAST_POINTS = 31
 VOXELS = 100_000  # what a dense scan is thinned to, within VOXEL_SIZES
@@ -63,12 +67,20 @@ class Cutter:
             raise RegrowError(f"resolution is a voxel size in metres, from 0.0001 to 1, not {self.resolution}")
 
     def __call__(self, cloud: Cloud) -> Cut:
+        return next(self.cuts(cloud))
+
+    def cuts(self, cloud: Cloud) -> Iterator[Cut]:
+        """Yield one cut or, for a sparse cloud, several that start from other seeds."""
         sample = draw_sample(cloud.xyz, LEAST_POINTS)
         frame = estimate_frame(sample.xyz, self.up, self.unit)
         metres = self.resolution or choose_resolution(sample, frame)
         size = float(metres / frame.metres)
+        # In a sparse cloud a few points decide where an object ends. So it is not put on a grid, and its seeds
+        # follow the order of its points: then neither depends on how the scene is turned.
+        sparse = len(cloud) <= SPARSE and assign_voxels(sample.xyz, sample.origin, size)[1] > 0.9 * len(sample.xyz)
+        grid = size / 1000 if sparse else size
         tree, given, colours, voxel_of_point = thin(
-            cloud.xyz, cloud.normals, cloud.rgb, sample.origin, size, LEAST_POINTS, frame.rotation, frame.metres
+            cloud.xyz, cloud.normals, cloud.rgb, sample.origin, grid, LEAST_POINTS, frame.rotation, frame.metres
         )
         neighbours, distances = nearest_neighbours(tree, NEIGHBOURS)
         normals, curvature = fit_surface(tree.xyz, neighbours, NEIGHBOURS)
@@ -79,6 +91,10 @@ class Cutter:
         few = slice(None, None, 1 + len(spacing) // 20_000)
         spacing = spacing.clip(1e-5, 5 * np.median(spacing[few]) + 1e-5)
         surface = Surface(tree.xyz, normals, curvature, colours, spacing, neighbours, distances)
-        patch, count = find_patches(surface, int(np.clip(len(spacing) / PATCHES, *PATCH_POINTS)))
-        patches = Patches(describe_patches(surface, patch, count), np.quantile(tree.xyz[few], [TRIM, 1 - TRIM], axis=0))
-        return Cut(patches, look_up(patch, voxel_of_point), frame, size, len(patch))
+        bounds = np.quantile(tree.xyz[few], [TRIM, 1 - TRIM], axis=0)
+        largest = int(np.clip(len(spacing) / PATCHES, *PATCH_POINTS))
+        for seed in SPARSE_SEEDS if sparse else range(1):
+            order = np.argsort(tree.order)[np.random.default_rng(seed).permutation(len(spacing))] if sparse else None
+            patch, count = find_patches(surface, largest, order)
+            patches = Patches(describe_patches(surface, patch, count), bounds)
+            yield Cut(patches, look_up(patch, voxel_of_point), frame, size, len(patch))

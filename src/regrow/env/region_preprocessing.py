@@ -56,7 +56,12 @@ class RegionPreprocessing(Preprocessor):
     def __call__(
         self, xyz: np.ndarray, normals: np.ndarray | None = None, rgb: np.ndarray | None = None
     ) -> RegionNodes:
-        return self.nodes_of(self.cutter(Cloud(xyz, normals, rgb)))
+        """Where there are several cuts, keep the one whose merged regions agree best with the others'."""
+        options = [self.nodes_of(cut) for cut in self.cutter.cuts(Cloud(xyz, normals, rgb))]
+        if len(options) == 1:
+            return options[0]
+        merged = [nodes.point_labels(nodes.graph.ancestors[:, -3]) for nodes in options]
+        return options[int(np.argmax([sum(_agreement(ours, theirs) for theirs in merged) for ours in merged]))]
 
     def nodes_of(self, cut: Cut) -> RegionNodes:
         graph, base = self.assemble(cut.patches)
@@ -95,6 +100,15 @@ class RegionPreprocessing(Preprocessor):
             features=features,
         )
         return graph, base
+
+
+def _agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """The mean IoU of each segment of two labellings with its best match, weighted by the root of its size."""
+    overlap = np.zeros((first.max() + 2, second.max() + 2))
+    np.add.at(overlap, (first + 1, second + 1), 1)
+    rows, columns = overlap.sum(axis=1), overlap.sum(axis=0)
+    iou = overlap / np.maximum(rows[:, None] + columns - overlap, 1)
+    return float(np.average(iou.max(axis=1), weights=rows**0.5) + np.average(iou.max(axis=0), weights=columns**0.5))
 
 
 def _opinions(level: Level) -> np.ndarray:

@@ -114,14 +114,16 @@ def _reassign(
         moved[point] = best
 
 
-def find_patches(surface: Surface, largest: int) -> tuple[np.ndarray, int]:
+def find_patches(surface: Surface, largest: int, order: np.ndarray | None = None) -> tuple[np.ndarray, int]:
     """Return each point's patch, and their count.
 
     Patches of up to `largest` points grow from the flattest seeds. Points then move to the patch whose plane,
     colour and centre fit best, which straightens the borders and dissolves the crumbs along edges.
+    Equally flat seeds go in `order`, or else in the order of the rows.
     """
     flatness = (np.sqrt(surface.curvature) * 200).astype(np.uint8)  # few values, so the sort takes linear time
-    patch, count = _grow(surface, np.argsort(flatness, kind="stable"), largest)
+    order = np.arange(len(flatness)) if order is None else order
+    patch, count = _grow(surface, order[np.argsort(flatness[order], kind="stable")], largest)
     for _ in range(SWEEPS):
         moved = np.empty_like(patch)
         spread(partial(_reassign, surface, patch, _describe(surface, patch, count), moved), len(patch), grain=5000)
