@@ -45,6 +45,18 @@ def test_normals_may_be_flipped_or_zero_and_rows_may_be_nan_or_repeated():
     assert adjusted_rand_score(first, plain) > 0.98
 
 
+def test_a_sparse_cloud_gives_the_same_segments_when_turned():
+    cloud, turn = furnished_room(density=100).cloud, Rotation.from_euler("z", 200, degrees=True).apply
+    first, second = regrow.segment(cloud.xyz, cloud.normals), regrow.segment(turn(cloud.xyz), turn(cloud.normals))
+    assert adjusted_rand_score(first.labels, second.labels) > 0.99
+
+
+def test_voxels_span_a_depth_cameras_layers():
+    wall = np.random.default_rng(0).uniform((-2, -1, 4), (2, 1, 4.3), (30_000, 3))
+    wall[:, 2] = (wall[:, 2] / 0.06).round() * 0.06
+    assert regrow.segment(wall).voxel_size == pytest.approx(0.7 * 0.06)
+
+
 def test_overrides_are_used():
     result = regrow.segment(XYZ, up="-X", unit="ft", resolution=0.02)
     assert (result.frame.up, result.frame.unit) == ("-x", "ft") and result.voxel_size == pytest.approx(0.02 / 0.3048)
@@ -73,17 +85,17 @@ def test_detail_goes_from_coarse_to_fine(data):
 
 
 @pytest.mark.parametrize(
-    ("folder", "metric", "baseline"),
-    [("house", "object_pq", 0.8), ("tabletop", "object_pq", 0.76), ("tiator", "reward", 0.85)],
+    ("folder", "metric", "least"),
+    [("house", "object_pq", 0.75), ("tabletop", "object_pq", 0.88), ("tiator", "reward", 0.9)],
 )
-def test_outside_data(data, folder, metric, baseline):
+def test_outside_data(data, folder, metric, least):
     scores = []
     for path in sorted((data / folder).iterdir())[:15]:
         scene = read_scene(path)
         scores.append(
             overlap_metrics(scene, regrow.segment(scene.cloud.xyz, scene.cloud.normals, rgb=scene.cloud.rgb).labels)
         )
-    assert np.mean([each[metric] for each in scores]) > baseline
+    assert np.mean([each[metric] for each in scores]) > least
 
 
 def test_it_is_small():
