@@ -1,6 +1,6 @@
 """How much object PQ the bundled model loses when a scene comes in another unit or frame.
 
-    python scripts/benchmarks/poses.py SCENES [SCENES ...]
+python scripts/benchmarks/poses.py SCENES [SCENES ...]
 """
 
 import sys
