@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import check_env
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from regrow.env import region_preprocessing
+from regrow.env import cutting, region_preprocessing
 from regrow.env.dataset import prepare
 from regrow.env.graph import dominant_segments, regroup_truth, tally_truth
 from regrow.env.growers.choice import Choice
@@ -42,6 +42,7 @@ def knowing(sureness):
 def game(monkeypatch):
     """The merger is right but only 0.8 sure, so nodes are patches and the tree holds the true segments."""
     monkeypatch.setattr(region_preprocessing, "levels", lambda patches, _: levels(patches, knowing(0.8)))
+    monkeypatch.setattr(cutting, "SPARSE_SEEDS", range(1))  # the answers are for the first cut
     _, nodes, truth = prepare(SCENE, TASK.preprocessing)
     env = RegionGrowingVectorEnv(TASK, nodes.graph, truth, ObjectReward(), autoreset=False)
     env.reset(seed=0)

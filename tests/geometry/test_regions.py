@@ -6,7 +6,8 @@ from regrow.env.cutting import Cutter
 from regrow.geometry import regions as column
 from regrow.geometry.neighbours import build_tree, nearest_neighbours
 from regrow.geometry.patches import Surface, find_patches
-from regrow.geometry.region_features import pairs_across_gaps, region_graph, region_shapes
+from regrow.geometry.region_features import region_graph
+from regrow.geometry.region_shapes import pairs_across_gaps, region_shapes
 from regrow.geometry.regions import describe_patches, merge, varied
 from regrow.geometry.surface import fit_surface
 from shapes import ball_room

@@ -61,7 +61,7 @@ def test_each_kind_is_labelled_and_level(make_source, kind):
 def test_the_mix_follows_its_shares(make_source):
     source = make_source("scans", catalogue=None)
     counts = Counter(entry.name.split("_")[0] for entry in source.entries("train"))
-    assert {kind: count / 1000 for kind, count in counts.items()} == pytest.approx(source.shares, abs=0.04)
+    assert {kind: count / counts.total() for kind, count in counts.items()} == pytest.approx(source.shares, abs=0.04)
 
 
 def test_a_scene_depends_on_seed_split_and_index_alone(make_source):

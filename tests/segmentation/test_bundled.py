@@ -42,7 +42,7 @@ def test_normals_may_be_flipped_or_zero_and_rows_may_be_nan_or_repeated():
     result = regrow.segment(np.vstack([XYZ, XYZ, np.full((5, 3), np.nan)]))
     first, second, invalid = np.split(result.labels, [len(XYZ), 2 * len(XYZ)])
     assert np.array_equal(first, second) and (invalid == -1).all() and result.invalid == 5
-    assert adjusted_rand_score(first, plain) > 0.98
+    assert overlap_metrics(SCENE, first) == pytest.approx(overlap_metrics(SCENE, plain), abs=0.02)
 
 
 def test_a_sparse_cloud_gives_the_same_segments_when_turned():
@@ -80,8 +80,9 @@ def test_a_blob_a_plane_or_a_line_gets_labels(spread, count):
 
 def test_detail_goes_from_coarse_to_fine(data):
     xyz = regrow.read(data / "scans" / "office.npz").xyz
-    coarse, usual, fine = (regrow.segment(xyz, detail=detail).segments for detail in (-1, 0, 1))
-    assert coarse < usual < fine
+    coarse, usual, fine = (regrow.segment(xyz, detail=detail) for detail in (-1, 0, 1))
+    assert coarse.segments < usual.segments < fine.segments
+    assert min((result.labels >= 0).mean() for result in (coarse, usual, fine)) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,8 @@ def test_it_learns_and_segment_reproduces_evaluate(rooms, tmp_path):
     metrics = pd.read_csv(run / "metrics.csv")
     logged = {"return", "kl", "clip_fraction", "explained_variance", "steps_per_second"}
     assert {f"train/{name}" for name in logged} <= set(metrics)
-    assert metrics["train/return"].iloc[0] < 0.7 and metrics[["train/return", "val/reward"]].iloc[-1].min() > 0.85
+    assert metrics["train/return"].iloc[-1] > metrics["train/return"].iloc[0] + 0.2
+    assert metrics["val/reward"].iloc[-1] > 0.9
 
     succeed("evaluate", f"model={run}", *scenes, f"hydra.run.dir={tmp_path / 'scores'}")
     scores = pd.read_csv(tmp_path / "scores" / "scores.csv", index_col="scene")

@@ -39,10 +39,14 @@ Judge = Callable[[RegionGraph, np.ndarray], Beliefs]  # takes the graph and each
 
 @torch.no_grad()
 def believe(merger: Merger, graph: RegionGraph, detail: float = 0.0) -> Beliefs:
-    """A `detail` above 0 makes merging less likely, and one below more."""
+    """A `detail` above 0 makes merging less likely, and one below more.
+
+    Finer regions are parts of objects, so their IoU is raised, or the agent would leave them.
+    """
     device = next(merger.parameters()).device
     same, iou, structure = merger(*(torch.as_tensor(array, device=device) for array in graph))
-    return Beliefs(*(logits.float().sigmoid().cpu().numpy() for logits in (same - 3 * detail, iou, structure)))
+    shifted = same - 3 * detail, iou + 4 * max(detail, 0), structure
+    return Beliefs(*(logits.float().sigmoid().cpu().numpy() for logits in shifted))
 
 
 def levels(patches: Patches, judge: Judge) -> Iterator[Level]:

@@ -11,7 +11,8 @@ from regrow.env.graph import Graph, narrow, offsets, ticks
 from regrow.env.merging import SURE_ROUNDS, THRESHOLDS, Level, believe, levels
 from regrow.env.preprocessing import Nodes, Preprocessor
 from regrow.geometry.frame import Frame
-from regrow.geometry.region_features import pair_gaps, region_graph, region_shapes
+from regrow.geometry.region_features import region_graph
+from regrow.geometry.region_shapes import pair_gaps, region_shapes
 from regrow.geometry.regions import CURVATURE, POINTS, Regions, merge
 from regrow.networks.merger import Merger
 

@@ -40,7 +40,7 @@ class Folder(SceneSource):
         twins = {file.with_suffix(".csv") for file in files if file.suffix == ".npz"}
         inside = {file.relative_to(self.path): file for file in files if file not in twins}
         short = {name.with_suffix("").as_posix(): file for name, file in inside.items()}
-        return short if len(short) == len(files) else {name.as_posix(): file for name, file in inside.items()}
+        return short if len(short) == len(inside) else {name.as_posix(): file for name, file in inside.items()}
 
 
 def _load(name: str, file: Path) -> Scene:

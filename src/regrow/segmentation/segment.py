@@ -13,7 +13,7 @@ from regrow.env.cutting import Cutter
 from regrow.env.region_preprocessing import RegionNodes, RegionPreprocessing
 from regrow.errors import RegrowError
 from regrow.geometry.frame import Frame
-from regrow.geometry.region_features import region_shapes
+from regrow.geometry.region_shapes import region_shapes
 from regrow.io.columns import eight_bit
 from regrow.segmentation.agent import Agent
 from regrow.segmentation.episode import play
