@@ -41,7 +41,6 @@ def job(config: dict[str, Any], folder: Path) -> None:
 
 def _labeller(config: dict[str, Any]) -> Callable[["Scene"], "Outcome"]:
     from regrow.env.dataset import prepare
-    from regrow.evaluation.baselines import Baseline
     from regrow.evaluation.scoring import Outcome, play_scenes
     from regrow.parts import build
 
@@ -50,6 +49,8 @@ def _labeller(config: dict[str, Any]) -> Callable[["Scene"], "Outcome"]:
         return lambda scene: next(play_scenes(player, [prepare(scene, player.task.preprocessing)]))
     if config["model"] is not None or config["agent"] != "model":
         raise RegrowError("baseline= takes the place of model= and agent=: give one of them")
+    from regrow.evaluation.baselines import Baseline
+
     baseline = build(config["baseline"], Baseline)
     return lambda scene: Outcome(scene, baseline(scene.cloud))
 
@@ -64,9 +65,9 @@ def _player(config: dict[str, Any]) -> "Player":
 
     require_choice("agent", config["agent"], ("model", "random", "search"))
     if config["agent"] == "model":
-        return Agent.load(None if config["model"] is None else str(config["model"]))
+        return Agent.load(config["model"])
     if config["model"] is not None:
-        task = Agent.load(str(config["model"])).task
+        task = Agent.load(config["model"]).task
     else:
         env = config["env"]
         task = Task(

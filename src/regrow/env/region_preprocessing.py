@@ -1,7 +1,7 @@
 """From a scan to a graph whose nodes are pieces of objects, under a tree of their likely unions."""
 
 from dataclasses import dataclass
-from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -36,6 +36,8 @@ class RegionNodes(Nodes):
 
     def finish(self, node_labels: np.ndarray) -> np.ndarray:
         """Give each node that the agent left to the neighbouring segment that it likeliest belongs to, if any."""
+        if node_labels.min() != NONE:
+            return node_labels
         count = node_labels.max() + 1
         _, group, graph, beliefs = self.judge(node_labels)
         small, large = graph.pairs
@@ -71,10 +73,8 @@ class RegionPreprocessing(Preprocessor):
 
     def assemble(self, patches: Patches) -> tuple[Graph, Level]:
         """Return the graph, and the level of merging that its nodes are."""
-        judge = partial(believe, self.merger, detail=self.detail)
-        tree = [
-            level for done, level in enumerate(levels(patches, lambda graph, _: judge(graph))) if done >= SURE_ROUNDS
-        ]
+        rounds = levels(patches, lambda graph, _: believe(self.merger, graph, self.detail))
+        tree = list(islice(rounds, SURE_ROUNDS, None))
         base = tree[0]
         a_patch = np.unique(base.of_patch, return_index=True)[1]
         ancestors = np.column_stack([level.of_patch[a_patch] for level in tree]).astype(np.int32)
