@@ -10,7 +10,7 @@ from regrow.errors import RegrowError, naming
 
 if TYPE_CHECKING:
     from regrow.cloud import Cloud
-    from regrow.segmentation.segment import Segmentation
+    from regrow.result import Segmentation
 
 
 class Parser(argparse.ArgumentParser):

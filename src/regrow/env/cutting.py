@@ -8,13 +8,14 @@ import numpy as np
 
 from regrow.cloud import Cloud, look_up
 from regrow.errors import RegrowError
-from regrow.geometry.frame import Frame, estimate_frame
+from regrow.geometry.frame import estimate_frame
 from regrow.geometry.neighbours import nearest_neighbours
 from regrow.geometry.patches import Surface, find_patches
 from regrow.geometry.regions import Regions, describe_patches
 from regrow.geometry.surface import fit_surface
 from regrow.geometry.thinning import Sample, draw_sample, thin
 from regrow.geometry.voxels import assign_voxels
+from regrow.result import Frame
 
 SPARSE = 20_000  # points
 SPARSE_SEEDS = range(5)

@@ -10,11 +10,11 @@ from regrow.env.cutting import Cut, Cutter, Patches
 from regrow.env.graph import Graph, narrow, offsets, ticks
 from regrow.env.merging import SURE_ROUNDS, THRESHOLDS, Level, believe, levels
 from regrow.env.preprocessing import Nodes, Preprocessor
-from regrow.geometry.frame import Frame
 from regrow.geometry.region_features import region_graph
 from regrow.geometry.region_shapes import pair_gaps, region_shapes
 from regrow.geometry.regions import CURVATURE, POINTS, Regions, merge
 from regrow.networks.merger import Merger
+from regrow.result import Frame
 
 LEVELS = len(THRESHOLDS) - SURE_ROUNDS + 1  # of the merge tree; level 0 is the nodes themselves
 ADOPT = 0.3  # how sure the merger must be to add a loose node to a segment

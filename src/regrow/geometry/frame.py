@@ -1,13 +1,12 @@
 """Which way is up in a scan, how its walls run and what its unit is, from the points alone."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regrow.errors import RegrowError, require_choice
 from regrow.geometry.cue_weights import ROOM_BIAS, WEIGHTS
 from regrow.geometry.cues import Stance, stances
 from regrow.geometry.sketch import Sketch, any_rotation, plane_axes, sketch_of, squareness
+from regrow.result import Frame
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}  # in metres
 AXES = {
@@ -29,16 +28,6 @@ ROOM_SIZE = np.array([2.6, 6.0]), np.array([0.3, 0.8])
 TABLE_SIZE = np.array([0.2, 1.0]), np.array([0.6, 0.45])
 LONGEST = 300.0  # metres
 TALLEST_OPEN, TALLEST_ROOM = 6.0, 20.0  # metres: anything at all, and a scan that looks like a room
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """`metres * xyz @ rotation.T` is the scan in metres, with z up and x along its main wall."""
-
-    rotation: np.ndarray  # (3, 3) proper; its rows are the scene's x, y and up in the input's frame
-    metres: float  # per input unit
-    unit: str  # a key of UNITS
-    up: str  # an axis such as "+z", or "a,b,c" when tilted
 
 
 def estimate_frame(xyz: np.ndarray, up: str | None = None, unit: str | None = None) -> Frame:

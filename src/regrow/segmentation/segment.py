@@ -1,7 +1,7 @@
 """A cloud in, one label per point out."""
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,30 +12,17 @@ from regrow.cloud import CEILING, FLOOR, KINDS, OBJECT, WALL
 from regrow.env.cutting import Cutter
 from regrow.env.region_preprocessing import RegionNodes, RegionPreprocessing
 from regrow.errors import RegrowError
-from regrow.geometry.frame import Frame
 from regrow.geometry.region_shapes import region_shapes
 from regrow.io.columns import eight_bit
+from regrow.result import Segmentation
 from regrow.segmentation.agent import Agent
 from regrow.segmentation.episode import play
 
 LEVEL = np.cos(np.radians(45))
 
 
-@dataclass(frozen=True, eq=False)
-class Segmentation:
-    """A model that grows over points, not regions, works in the scan's own frame and leaves the last three None."""
-
-    labels: np.ndarray  # (N,) int32 in input order: 0, 1, ... in the order grown, and -1 for none
-    voxel_size: float  # what the cloud was thinned to, in its own unit; 0 if the model does not thin
-    voxels: int
-    invalid: int  # rows that are not finite, all labelled -1
-    kinds: list[str] | None = None  # of each segment: object, floor, ceiling or wall
-    confidences: np.ndarray | None = None  # of each segment, from 0 to 1: its expected IoU with the true one
-    frame: Frame | None = None  # the vertical and the unit that were used
-
-    @property
-    def segments(self) -> int:
-        return int(self.labels.max()) + 1
+def segments(self) -> int:
+    return int(self.labels.max()) + 1
 
 
 def segment(
@@ -75,7 +62,9 @@ def segment(
     nodes = preprocessing(xyz, normals, rgb)
     node_labels = nodes.finish(play(agent, nodes.graph))
     invalid = int(np.count_nonzero(nodes.of_point < 0))
-    result = Segmentation(nodes.point_labels(node_labels), nodes.voxel_size, nodes.voxels, invalid)
+    result = Segmentation(
+        nodes.point_labels(node_labels), voxel_size=nodes.voxel_size, voxels=nodes.voxels, invalid=invalid
+    )
     return _described(result, nodes, node_labels) if isinstance(nodes, RegionNodes) else result
 
 

@@ -1,0 +1,1 @@
+"""The descriptors, one to a file."""

@@ -1,0 +1,50 @@
+"""What segmenting gives, and what the writers and the viewer take."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """`metres * xyz @ rotation.T` is the scan in metres, with z up and x along its main wall."""
+
+    rotation: np.ndarray = field(default_factory=lambda: np.eye(3))  # proper; rows: the scene's x, y and up
+    metres: float = 1.0  # per input unit
+    unit: str = "m"
+    up: str = "+z"  # an axis, or "a,b,c" when tilted
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """N points and M faces in S segments. All but `labels` may be absent, as when the labels are the caller's own."""
+
+    labels: np.ndarray  # (N,) int32 in input order: 0, 1, ... in the order grown, and -1 for none
+    face_labels: np.ndarray | None = None  # (M,) int32, for a mesh
+    kinds: list[str] | None = None  # of each segment: object, floor, ceiling or wall
+    confidences: np.ndarray | None = None  # (S,) from 0 to 1: each segment's expected IoU with the true one
+    classes: list[str] | None = None  # of each segment, once named: chair, ..., or else its kind
+    class_confidences: np.ndarray | None = None  # (S,) from 0 to 1, and NaN for structure
+    seeds: np.ndarray | None = None  # (S, 3) where the agent started each segment, in the input's frame
+    frame: Frame | None = None  # the vertical and the unit that were used
+    voxel_size: float = 0.0  # what the cloud was thinned to, in its own unit; 0 if the model does not thin
+    voxels: int = 0
+    invalid: int = 0  # rows that are not finite, all labelled -1
+    missing: int = 0  # rows piled up at 0 0 0, which scanners write for no return; all labelled -1
+
+    @property
+    def segments(self) -> int:
+        if self.kinds is not None:
+            return len(self.kinds)
+        return 1 + max(int(labels.max(initial=-1)) for labels in (self.labels, self.face_labels) if labels is not None)
+
+    @property
+    def names(self) -> list[str]:
+        """A different one for each segment: chair_01, chair_02, wall_01, ..."""
+        seen: Counter[str] = Counter()
+        names = []
+        for stem in self.classes or self.kinds or ["object"] * self.segments:
+            seen[stem] += 1
+            names.append(f"{stem}_{seen[stem]:02}")
+        return names
