@@ -1,0 +1,49 @@
+"""What the commands for a person with a scan share. They take ordinary flags: paths hold spaces, commas and `=`."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NoReturn
+
+from regrow.errors import RegrowError, naming
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise RegrowError(f"{message} (see {self.prog} --help)")
+
+
+def input_files(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[Path]:
+    """Each file once. A folder stands for the files in and below it that we read, by name.
+
+    Hidden files are passed over there, and so is what lies in `leave_out`, such as a command's own output.
+    """
+    from regrow.io import is_readable
+
+    skipped = {path.resolve() for path in leave_out}
+    files: dict[Path, Path] = {}
+    for path in paths:
+        found = [path]
+        with naming(path):
+            if path.is_dir():
+                below = (
+                    file.relative_to(path) for file in sorted(path.rglob("*")) if is_readable(file) and file.is_file()
+                )
+                found = [
+                    path / file
+                    for file in below
+                    if not any(
+                        part.name.startswith(".") or (path / part).resolve() in skipped
+                        for part in (file, *file.parents[:-1])
+                    )
+                ]
+                if not found:
+                    raise RegrowError("this folder holds no file of a format that regrow reads")
+        for file in found:
+            files.setdefault(file.resolve(), file)
+    return list(files.values())
+
+
+def report_error(error: RegrowError) -> None:
+    print(f"regrow: error: {' '.join(line.strip() for line in str(error).splitlines())}", file=sys.stderr)

@@ -1,0 +1,83 @@
+"""The segments of a result, one by one: their rows, their boxes, and each as a cloud of its own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from regrow.cloud import NONE, Cloud
+from regrow.result import Frame, Segmentation
+
+OUTLINE = 2000  # points that a box's heading is chosen from
+
+
+class Boxes(NamedTuple):
+    """For each of S segments, the upright box of least footprint. An empty segment's is NaN."""
+
+    points: np.ndarray  # (S,) how many carry its label
+    centres: np.ndarray  # (S, 3) in the input's frame and unit
+    sizes: np.ndarray  # (S, 3) length, width and height in metres; the length is at least the width
+    axes: np.ndarray  # (S, 3, 3) rows: the directions of those three in the input's frame
+    bases: np.ndarray  # (S, 3) the middle of the box's bottom, in the input's frame and unit
+
+
+def members(labels: np.ndarray, count: int) -> list[np.ndarray]:
+    """The ascending rows of each of `count` segments. Item -1, the last, holds the rows of no segment."""
+    keys = np.where(labels == NONE, count, labels).astype(np.min_scalar_type(count))  # narrow keys sort in linear time
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.searchsorted(keys, np.arange(1, count + 1, dtype=keys.dtype), sorter=order))
+
+
+def measure(cloud: Cloud, result: Segmentation) -> Boxes:
+    """A mesh's boxes hold the corners of each segment's faces."""
+    count, frame = result.segments, result.frame or Frame()
+    rows = members(result.labels, count)[:-1]
+    points = np.array([len(own) for own in rows], np.int64)
+    if cloud.faces is not None and result.face_labels is not None:
+        corners = (cloud.faces[own].ravel() for own in members(result.face_labels, count)[:-1])
+        rows = [theirs if len(theirs) else own for theirs, own in zip(corners, rows, strict=True)]
+    centres, sizes, axes = np.full((count, 3), np.nan), np.full((count, 3), np.nan), np.full((count, 3, 3), np.nan)
+    for segment, own in enumerate(rows):
+        xyz = cloud.xyz.take(own, axis=0)
+        if not np.isfinite(xyz.sum()):
+            xyz = xyz[np.isfinite(xyz).all(axis=1)]
+        if len(xyz):
+            centres[segment], sizes[segment], axes[segment] = _box(xyz, frame.rotation)
+    return Boxes(points, centres, sizes * frame.metres, axes, centres - axes[:, 2] * sizes[:, 2:] / 2)
+
+
+def split(cloud: Cloud, result: Segmentation) -> Iterator[tuple[str, Cloud, Segmentation]]:
+    """Yield each segment's name, points or faces, and labels; then what is in no segment, as `unlabelled`."""
+    is_mesh = cloud.faces is not None and result.face_labels is not None
+    parts = members(result.face_labels if is_mesh else result.labels, result.segments)  # type: ignore[arg-type]
+    for name, segment, rows in zip([*result.names, "unlabelled"], [*range(result.segments), NONE], parts, strict=True):
+        if len(rows):
+            part = cloud.take(np.unique(cloud.faces[rows]), rows) if is_mesh else cloud.take(rows)  # type: ignore[index]
+            face_labels = np.full(len(rows), segment, np.int32) if is_mesh else None
+            yield name, part, replace(result, labels=np.full(len(part), segment, np.int32), face_labels=face_labels)
+
+
+def least_heading(xy: np.ndarray) -> float:
+    """The angle from x, in radians, of a side of the rectangle of least area round (K, 2) points."""
+    best = 0.0
+    for turns in (np.radians(np.arange(0, 90, 2.0)), np.radians(np.linspace(-2, 2, 41))):
+        cos, sin = np.cos(best + turns), np.sin(best + turns)
+        along, across = np.column_stack([cos, sin]) @ xy.T, np.column_stack([-sin, cos]) @ xy.T
+        best += turns[np.argmin(np.ptp(along, axis=1) * np.ptp(across, axis=1))]
+    return best
+
+
+def _box(xyz: np.ndarray, rotation: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The centre, sizes and axes, all in the input's frame and unit. It moves `xyz`."""
+    origin = xyz[0].copy()
+    xyz -= origin
+    heading = least_heading(xyz[:: 1 + len(xyz) // OUTLINE] @ rotation[:2].T)
+    cos, sin = np.cos(heading), np.sin(heading)
+    axes = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ rotation
+    along = axes @ xyz.T
+    low, high = along.min(axis=1), along.max(axis=1)
+    centre, sizes = origin + (low + high) / 2 @ axes, high - low
+    if sizes[0] < sizes[1]:
+        return centre, sizes[[1, 0, 2]], np.array([axes[1], -axes[0], axes[2]])
+    return centre, sizes, axes
