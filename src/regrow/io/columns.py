@@ -100,3 +100,10 @@ def _stack(columns: dict[str, np.ndarray], names: list[str], at_least: type) -> 
         raise RegrowError(f"{', '.join(names)} must each be one number per point")
     with np.errstate(invalid="ignore"):  # widening a signalling NaN
         return np.stack(arrays, axis=1, dtype=np.result_type(at_least, *arrays))
+
+
+def csv_cell(text: str) -> str:
+    """Quote text for a CSV file. An apostrophe in front keeps a spreadsheet from running it as a formula."""
+    if re.match(r"'*\s*[=+\-@]|'*[\t\r]", text):
+        text = f"'{text}"
+    return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",;|\t\r\n]|^\s|\s$', text) else text

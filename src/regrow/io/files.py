@@ -1,36 +1,45 @@
 """The table from suffix to format, and the functions that go through it.
 
-A format is a module with `read(path)` and, where the table says so, `write_result(file, cloud, segment)` and
-`write_scene(file, scene)`. It is imported on first use, and its errors leave the file's name to `naming`.
+The table names the modules that have `read(path)`, `write_result(file, cloud, result)` and `write_scene(file, scene)`.
+Each is imported on first use, and its errors leave the file's name to `naming`.
 """
 
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regrow.cloud import Cloud, Scene
+from regrow.cloud import NONE, Cloud, Scene
 from regrow.errors import RegrowError, naming
 from regrow.io.atomic import atomic_write
-from regrow.io.columns import check_count
+from regrow.io.columns import check_count, is_whole
 from regrow.io.labels import labelled_scene, without_result
+from regrow.result import Segmentation
 
 
 class Format(NamedTuple):
-    module: str
-    abilities: tuple[str, ...] = ("read",)
+    read: str
+    write_result: str | None = None
+    write_scene: str | None = None
 
 
 FORMATS = {
-    ".ply": Format("ply", ("read", "write_result")),
+    ".ply": Format("ply", "ply"),
     ".pcd": Format("pcd"),
-    ".npz": Format("npz", ("read", "write_result", "write_scene")),
-    ".csv": Format("text", ("read", "write_scene")),
+    ".npz": Format("npz", "npz", "npz"),
+    ".csv": Format("text", None, "text"),
     ".txt": Format("text"),
     ".xyz": Format("text"),
+    ".asc": Format("text"),
+    ".obj": Format("mesh"),
+    ".off": Format("mesh"),
+    ".stl": Format("mesh"),
+    ".glb": Format("mesh", "gltf"),
+    ".gltf": Format("mesh"),
 }
 
 
@@ -57,7 +66,7 @@ def read_scene(path: str | Path) -> Scene:
     path = Path(path)
     cloud = read(path)
     with naming(path):
-        return labelled_scene(path.stem, cloud, is_table=FORMATS[path.suffix.lower()].module == "text")
+        return labelled_scene(path.stem, cloud, is_table=FORMATS[path.suffix.lower()].read == "text")
 
 
 def check_writable(path: str | Path) -> None:
@@ -65,15 +74,26 @@ def check_writable(path: str | Path) -> None:
     _writer(Path(path), "write_result")
 
 
-def write(path: str | Path, cloud: Cloud, segment: np.ndarray) -> None:
-    """Write the cloud with its (N,) segment labels, -1 for none."""
+def write(path: str | Path, cloud: Cloud, result: Segmentation | np.ndarray) -> None:
+    """Write the cloud with its segmentation, or with plain (N,) labels, -1 for none."""
     path = Path(path)
     writer = _writer(path, "write_result")
     with atomic_write(path) as file, naming(path, "written"):
-        segment = np.asarray(segment)
-        if segment.shape != (len(cloud),) or segment.dtype.kind not in "iu":
-            raise RegrowError(f"{len(cloud)} points need one integer label each, not {segment.dtype} {segment.shape}")
-        writer(file, without_result(cloud), segment)
+        writer(file, without_result(cloud), _checked(cloud, result))
+
+
+def _checked(cloud: Cloud, result: Segmentation | np.ndarray) -> Segmentation:
+    result = result if isinstance(result, Segmentation) else Segmentation(np.asarray(result))
+    check_count(len(cloud))
+    faces = 0 if cloud.faces is None else len(cloud.faces)
+    for labels, count, what in ((result.labels, len(cloud), "points"), (result.face_labels, faces, "faces")):
+        if labels is None:
+            continue
+        if labels.shape != (count,) or labels.dtype.kind not in "iu":
+            raise RegrowError(f"{count} {what} need one integer label each, not {labels.dtype} {labels.shape}")
+        if count and not is_whole(labels, NONE, 2**31 - 1):
+            raise RegrowError(f"labels must run from -1, for none, to {2**31 - 1:,}")
+    return replace(result, labels=result.labels.astype(np.int32, copy=False))
 
 
 def write_scene(path: str | Path, scene: Scene) -> None:
@@ -106,7 +126,7 @@ def _writer(path: Path, ability: str) -> Callable[..., None]:
 
 
 def _function(path: Path, ability: str) -> Callable[..., Any]:
-    known = [suffix for suffix, entry in FORMATS.items() if ability in entry.abilities]
+    known = [suffix for suffix, entry in FORMATS.items() if getattr(entry, ability)]
     if (suffix := path.suffix.lower()) not in known:
         raise RegrowError(f"to {ability.replace('_', ' a ')}, the suffix must be one of {', '.join(known)}")
-    return getattr(importlib.import_module(f"regrow.io.{FORMATS[suffix].module}"), ability)
+    return getattr(importlib.import_module(f"regrow.io.{getattr(FORMATS[suffix], ability)}"), ability)

@@ -13,6 +13,7 @@ from numpy.lib import format as npy
 from regrow.cloud import Cloud, Scene
 from regrow.errors import RegrowError
 from regrow.io.columns import check_count, checked_faces, cut_short, eight_bit
+from regrow.result import Segmentation
 
 VERSION = 1
 _VERSION_KEY = "regrow_version"
@@ -79,9 +80,9 @@ def _take_triples(arrays: dict[str, np.ndarray], name: str, rows: int | None = N
     raise RegrowError(f"{name} must be numbers of shape ({rows or 'N'}, 3), not {values.dtype} {values.shape}")
 
 
-def write_result(file: BinaryIO, cloud: Cloud, segment: np.ndarray) -> None:
+def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
     """Write the cloud and `segment`."""
-    _save(file, cloud, segment=segment)
+    _save(file, cloud, segment=result.labels)
 
 
 def write_scene(file: BinaryIO, scene: Scene) -> None:

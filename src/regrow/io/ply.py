@@ -11,6 +11,7 @@ from regrow.errors import RegrowError
 from regrow.io.columns import NORMALS, RGB, SCAN_RGB, XYZ, check_count, cloud_from_columns, cut_short, is_whole
 from regrow.io.palette import segment_colours
 from regrow.io.ply_header import TYPES, Element, Property, read_header
+from regrow.result import Segmentation
 
 _ROWS_PER_WRITE = 1 << 14  # small enough to interleave within the CPU's cache
 
@@ -120,9 +121,9 @@ def _triangles(face: Columns) -> np.ndarray | None:
     return corners[np.stack([np.repeat(first, triangles), second, second + 1], axis=1)]
 
 
-def write_result(file: BinaryIO, cloud: Cloud, segment: np.ndarray) -> None:
+def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
     """Write binary little-endian PLY, coloured by segment."""
-    columns = _result_columns(cloud, segment)
+    columns = _result_columns(cloud, result.labels)
     type_names = {code: name for name, code in TYPES.items()}
     header = ["ply", "format binary_little_endian 1.0", "comment Segmented by regrow", f"element vertex {len(cloud)}"]
     header += [f"property {type_names[values.dtype.str[1:]]} {name}" for name, values in columns.items()]
