@@ -1,6 +1,7 @@
 """The data types: a point cloud or mesh with its fields, and a labelled scene."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,52 @@ def look_up(labels: np.ndarray, index: np.ndarray) -> np.ndarray:
     return np.append(labels, NONE).astype(np.int32)[index]
 
 
+def _numbers(rows: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(rows) if rows.dtype == bool else rows
+
+
+def _rows(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if values is None else values.take(rows, axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    """An image, and how it lies on a surface."""
+
+    image: bytes = field(repr=False)  # a PNG or JPEG file
+    uv_set: int = 0  # 0 for `Skin.uv`, then those of `Skin.more_uv`
+    sampler: dict[str, int] = field(default_factory=dict)  # glTF's wrapping and filters; empty: it repeats
+    transform: dict[str, Any] = field(default_factory=dict)  # offset, rotation and scale, as KHR_texture_transform
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """The look of some faces."""
+
+    name: str = ""
+    colour: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # linear RGBA from 0 to 1, which multiplies the texture
+    texture: Texture | None = None  # the base colour
+    # The rest of a glTF material, with a Texture for each texture's "index". None: matt, and seen from both sides.
+    pbr: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """What M faces hold per corner and per face, so that a seam does not part their vertices."""
+
+    uv: np.ndarray | None  # (M, 3, 2) float32, with 0, 0 at the image's bottom left
+    material: np.ndarray  # (M,) int32 rows of `materials`, NONE for a face without one
+    materials: tuple[Material, ...] = ()
+    normals: np.ndarray | None = None  # (M, 3, 3) float32, only where the corners at some vertex differ
+    more_uv: tuple[np.ndarray, ...] = ()  # further sets like `uv`
+
+    def take(self, face_rows: np.ndarray) -> "Skin":
+        """The skin of some faces. The materials stay as they are."""
+        more_uv = tuple(uv[face_rows] for uv in self.more_uv)
+        uv, normals = _rows(self.uv, face_rows), _rows(self.normals, face_rows)
+        return replace(self, uv=uv, material=self.material[face_rows], normals=normals, more_uv=more_uv)
+
+
 @dataclass(frozen=True, eq=False)
 class Cloud:
     """Points in file order and world coordinates. Rows that are not finite stay in place."""
@@ -26,9 +73,41 @@ class Cloud:
     rgb: np.ndarray | None = None  # (N, 3) uint8
     faces: np.ndarray | None = None  # (M, 3) vertex rows
     fields: dict[str, np.ndarray] = field(default_factory=dict)  # other per-point values, with their names and types
+    skin: Skin | None = None
+    face_fields: dict[str, np.ndarray] = field(default_factory=dict)  # per-face values; colour is red, green and blue
+    # What a format needs to write itself back, and "up" ("+y") and "unit" ("m") where the format defines them.
+    metadata: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.xyz)
+
+    def take(self, point_rows: np.ndarray, face_rows: np.ndarray | None = None) -> "Cloud":
+        """The points at these rows, in that order and with all their fields. Rows are numbers or a mask.
+
+        A mesh keeps those of `face_rows` (default: all faces) whose three corners are among the points.
+        """
+        point_rows = _numbers(point_rows)
+        fields = {name: values.take(point_rows, axis=0) for name, values in self.fields.items()}
+        xyz, normals, rgb = (
+            self.xyz.take(point_rows, axis=0),
+            _rows(self.normals, point_rows),
+            _rows(self.rgb, point_rows),
+        )
+        points = Cloud(xyz, normals, rgb, fields=fields, metadata=self.metadata)
+        if self.faces is None:
+            return points
+        face_rows = np.arange(len(self.faces)) if face_rows is None else _numbers(face_rows)
+        place = np.zeros(len(self), dtype=np.int32)  # zeros cost nothing until touched, so a small part is quick
+        place[point_rows] = np.arange(1, len(point_rows) + 1)
+        faces = place[self.faces[face_rows]] - 1
+        whole = (faces >= 0).all(axis=1)
+        if not whole.any():
+            return points
+        face_rows = face_rows[whole]
+        face_fields = {name: values[face_rows] for name, values in self.face_fields.items()}
+        return replace(
+            points, faces=faces[whole], skin=self.skin and self.skin.take(face_rows), face_fields=face_fields
+        )
 
 
 @dataclass(frozen=True, eq=False)
