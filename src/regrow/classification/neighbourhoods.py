@@ -12,7 +12,7 @@ MAX_CELLS = 64  # along an axis; points beyond them fall in the outermost, so fa
 
 
 class Neighbourhoods(NamedTuple):
-    """The points nearer than `radius` to centre k, itself included, are `rows[starts[k]:starts[k + 1]]`."""
+    """The points nearer than `radius` to centre k, itself first, are `rows[starts[k]:starts[k + 1]]`."""
 
     centres: np.ndarray  # (K,) uint32. Rows are unsigned, which spares numba a test for negative indices
     starts: np.ndarray  # (K + 1,) int64
@@ -87,11 +87,13 @@ def _search(xyz: np.ndarray, grid: Grid, found: Neighbourhoods, first: int) -> i
     reach = found.radius * per_length * 1.0001  # a little more, for float32's rounding of the distance
     count = np.uint64(found.starts[first])
     for index in range(first, len(found.centres)):
-        if np.int64(count) + len(xyz) > len(out):
+        if np.int64(count) + len(xyz) >= len(out):
             return index
         centre = found.centres[index]
         x, y, z = xyz[centre, 0], xyz[centre, 1], xyz[centre, 2]
         u, v, w = (x - corner[0]) * per_length, (y - corner[1]) * per_length, (z - corner[2]) * per_length
+        out[count] = centre
+        count += np.uint64(1)
         front, back = _cell(v - reach, cells[1]), _cell(v + reach, cells[1])
         bottom, top = _cell(w - reach, cells[2]), _cell(w + reach, cells[2])
         for i in range(_cell(u - reach, cells[0]), _cell(u + reach, cells[0]) + 1):
@@ -101,7 +103,8 @@ def _search(xyz: np.ndarray, grid: Grid, found: Neighbourhoods, first: int) -> i
                     at = np.uint64(slot)
                     dx, dy, dz = points[0, at] - x, points[1, at] - y, points[2, at] - z
                     out[count] = rows[at]  # kept or overwritten: a branch here could not be predicted
-                    count += np.uint64(dx * dx + dy * dy + dz * dz < limit)
+                    squared = dx * dx + dy * dy + dz * dz
+                    count += np.uint64((squared < limit) & (squared > 0))
         found.starts[index + 1] = count
     return len(found.centres)
 
@@ -116,7 +119,7 @@ def find_neighbourhoods(xyz: np.ndarray, centres: np.ndarray, radius: float) -> 
         filled = int(starts[done])
         if filled > MAX_PAIRS:
             raise RegrowError(f"more than {MAX_PAIRS:,} pairs of points are neighbours: lower max_points or the radius")
-        rows = np.empty(min(2 * filled * len(centres) // done, MAX_PAIRS) + len(xyz), np.uint32)
+        rows = np.empty(min(2 * filled * len(centres) // done, MAX_PAIRS) + len(xyz) + 1, np.uint32)
         rows[:filled] = found.rows[:filled]
         found = found._replace(rows=rows)
     return found._replace(rows=rows[: starts[-1]])

@@ -20,7 +20,7 @@ MIN_POINTS = 4
 MAX_POINTS = 50_000  # the highest `max_points`
 POOL = 32  # times `max_points`: the rows of a large object among which distinct points are sought
 STRAY = 10.0  # times the median gap between points: a longer gap counts as this long
-RESOLUTIONS = (1e-9, 1e9)  # beyond them, the fourth powers of lengths leave the range of float32
+RESOLUTIONS = (1e-9, 1e9)  # beyond them, the squares of lengths come too near the limits of float32
 MULTIPLES = (0.1, 1000.0)
 
 
