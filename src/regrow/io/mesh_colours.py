@@ -46,11 +46,15 @@ def colours_at(cloud: Cloud, face: np.ndarray, barycentric: np.ndarray) -> np.nd
         colours = np.rint(_blend(cloud.rgb[cloud.faces[face]], barycentric)).clip(0, 255).astype(np.uint8)
     elif colours is not None:
         colours = colours[face]
-    if skin is None or not skin.materials:
+    if skin is None or not any(entry.texture or min(entry.colour[:3]) < 1 for entry in skin.materials):
         return colours
-    material = skin.material[face]
+    material, entries = skin.material[face], (*skin.materials, Material())
+    tints = np.array([entry.colour[:3] for entry in entries])
     if colours is None:
-        colours = from_linear(np.array([entry.colour[:3] for entry in (*skin.materials, Material())]))[material]
+        colours = from_linear(tints)[material]
+    else:
+        rows = np.flatnonzero(np.array([entry.pbr is not None for entry in entries])[material])  # only glTF multiplies
+        colours[rows] = from_linear(LINEAR[colours[rows]] * tints[material[rows]])
     order = np.argsort(material, kind="stable")
     bounds = np.searchsorted(material[order], np.arange(len(skin.materials) + 1))
     sets = (skin.uv, *skin.more_uv)

@@ -16,6 +16,7 @@ from regrow.errors import RegrowError
 KEPT_FORMATS = ("PNG", "JPEG", "MPO")  # what glTF allows; MPO is a camera's JPEG
 # Named, since some of Pillow's other formats start an outside program.
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "DDS", "TGA")
+USUAL_FOLDERS = ("textures", "texture", "tex", "images", "maps", "materials", "../textures")
 MAX_PIXELS = 16_384**2  # the largest texture of graphics cards
 
 
@@ -23,7 +24,7 @@ def find_side_file(mesh: Path, name: str) -> Path | None:
     """The file on disk that a mesh names, whichever way its slashes lean and in any letter case.
 
     A path from another machine is tried without its first folders, down to the bare name, which may also lie in a
-    subfolder. A URL or a network share is never opened: it is looked for beside the mesh in the same way.
+    usual folder. A URL or a network share is never opened: it is looked for beside the mesh in the same way.
     """
     name = name.strip().strip('"').replace("\\", "/")
     parts = [part for part in name.split("/") if part not in ("", ".")]
@@ -32,7 +33,7 @@ def find_side_file(mesh: Path, name: str) -> Path | None:
     tries = [(mesh.parent, parts[first:]) for first in range(len(parts))]
     if re.match("/[^/]", name):
         tries.insert(0, (Path("/"), parts))
-    tries += [(folder, parts[-1:]) for folder in _entries(mesh.parent) if os.path.isdir(folder)]  # noqa: PTH112
+    tries += [(mesh.parent, [folder, parts[-1]]) for folder in (mesh.stem, *USUAL_FOLDERS)]
     return next(filter(None, (_descend(folder, rest) for folder, rest in tries)), None)
 
 
@@ -42,16 +43,16 @@ def load_material(mesh: Path, image_name: str) -> Material:
     return Material(Path(image_name.replace("\\", "/")).stem, texture=Texture(image) if image else None)
 
 
-def load_image(mesh: Path, name: str) -> bytes | None:
-    """The PNG or JPEG bytes of the image that a mesh names, or None and a warning."""
-    if (path := find_side_file(mesh, name)) is None:
-        return leave_out(mesh, f"the texture {name!r} was not found")
-    return embeddable(mesh, name, path)
+def load_image(mesh: Path, name: str, library: Path | None = None) -> bytes | None:
+    """The PNG or JPEG bytes of the image that a mesh or its material library names, or None and a warning."""
+    return embeddable(mesh, name, (library and find_side_file(library, name)) or find_side_file(mesh, name))
 
 
-def embeddable(mesh: Path, name: str, source: Path | bytes) -> bytes | None:
-    """A PNG or JPEG as it is and another image as a PNG. Anything else gives None and a warning."""
+def embeddable(mesh: Path, name: str, source: Path | bytes | None) -> bytes | None:
+    """A PNG or JPEG as it is and another image as a PNG. Anything else, or nothing, gives None and a warning."""
     try:
+        if source is None:
+            raise RegrowError("was not found")
         with open_image(source) as image:
             if image.format in KEPT_FORMATS:
                 image.verify()
@@ -60,7 +61,8 @@ def embeddable(mesh: Path, name: str, source: Path | bytes) -> bytes | None:
             image.convert("RGBA" if image.has_transparency_data else "RGB").save(converted, "PNG", compress_level=1)
             return converted.getvalue()
     except RegrowError as error:
-        return leave_out(mesh, f"the texture {name!r} {error}")
+        leave_out(mesh, f"the texture {name!r} {error}")
+        return None
 
 
 @contextmanager
