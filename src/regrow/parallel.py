@@ -12,11 +12,31 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
+
+from regrow.progress import LOGGER
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 kernel: Callable[[Callable[..., Any]], Any] = numba.njit(nogil=True, cache=True, error_model="numpy")
+
+
+class _CompileNotice(event.Listener):
+    """Says once why the first run is slow. A kernel that comes from the cache sends no event."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("regrow."):
+            self.said = True
+            LOGGER.info("compiling for this machine: up to half a minute, on the first run only")
+
+    def on_end(self, ended: event.Event) -> None:
+        """One notice covers all."""
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def thread_count() -> int:

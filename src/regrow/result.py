@@ -1,7 +1,8 @@
 """What segmenting gives, and what the writers and the viewer take."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +36,9 @@ class Segmentation:
 
     @property
     def segments(self) -> int:
-        if self.kinds is not None:
-            return len(self.kinds)
+        for values in (self.kinds, self.seeds):
+            if values is not None:
+                return len(values)
         return 1 + max(int(labels.max(initial=-1)) for labels in (self.labels, self.face_labels) if labels is not None)
 
     @property
@@ -48,3 +50,16 @@ class Segmentation:
             seen[stem] += 1
             names.append(f"{stem}_{seen[stem]:02}")
         return names
+
+    def only(self, segments: np.ndarray) -> "Segmentation":
+        """These segments, numbered from 0 in this order. The points and faces of the others are in none."""
+        number = np.full(self.segments + 1, -1, np.int32)
+        number[segments] = np.arange(len(segments))
+        changes: dict[str, Any] = {}
+        for name in ("labels", "face_labels"):
+            if (labels := getattr(self, name)) is not None:
+                changes[name] = number[labels]
+        for name in ("kinds", "confidences", "classes", "class_confidences", "seeds"):
+            if (values := getattr(self, name)) is not None:
+                changes[name] = [values[row] for row in segments] if isinstance(values, list) else values[segments]
+        return replace(self, **changes)

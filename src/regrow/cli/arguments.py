@@ -1,11 +1,11 @@
 """What the commands for a person with a scan share. They take ordinary flags: paths hold spaces, commas and `=`."""
 
 import argparse
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
 
+from regrow.cli.status import one_line, say
 from regrow.errors import RegrowError, naming
 
 
@@ -46,4 +46,4 @@ def input_files(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[P
 
 
 def report_error(error: RegrowError) -> None:
-    print(f"regrow: error: {' '.join(line.strip() for line in str(error).splitlines())}", file=sys.stderr)
+    say(one_line(error))

@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 
+from regrow.cli.status import listen, one_line, say
 from regrow.errors import RegrowError
 
 COMMANDS = {
@@ -25,6 +26,7 @@ def main() -> None:
     command, *arguments = sys.argv[1:] or ["--help"]
     # torch's idle threads otherwise spin for milliseconds, on the cores that the compiled kernels need next.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    listen()
     try:
         if command in ("-h", "--help"):
             print(USAGE)
@@ -35,7 +37,7 @@ def main() -> None:
         else:
             raise RegrowError(f"unknown command {command!r}: choose from {', '.join(COMMANDS)}")
     except RegrowError as error:
-        sys.exit(f"regrow: error: {' '.join(line.strip() for line in str(error).splitlines())}")
+        sys.exit(f"regrow: {one_line(error)}")
     except KeyboardInterrupt:
-        print("regrow: interrupted", file=sys.stderr)
+        say("interrupted")
         sys.exit(130)

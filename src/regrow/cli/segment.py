@@ -1,93 +1,133 @@
-"""`regrow segment`. It takes ordinary flags, since real paths hold spaces, commas and `=`."""
+"""`regrow segment`. Its imports wait until the cheaper checks have passed."""
 
 import argparse
+import signal
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
+from regrow.cli.arguments import Parser, report_error
+from regrow.cli.status import showing_progress
 from regrow.errors import RegrowError, naming
+from regrow.progress import progress
 
 if TYPE_CHECKING:
+    from regrow.cli.outputs import Outputs
     from regrow.cloud import Cloud
     from regrow.result import Segmentation
-
-
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise RegrowError(f"{message} (see regrow segment --help)")
+    from regrow.segmentation.segment import Segmenter
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    parser = Parser(prog="regrow segment", description="Split a scan into segments, with one label per input point.")
-    parser.add_argument("scan", type=Path, metavar="SCAN", help="a PLY, PCD, NPZ, CSV, TXT or XYZ file")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="an NPZ or coloured PLY file")
-    parser.add_argument("--model", type=Path, metavar="RUN", help="a run folder or model file (default: bundled)")
-    parser.add_argument(
-        "--detail", type=float, default=0.0, metavar="D", help="from -1 (coarse) to 1 (fine); default 0"
-    )
-    parser.add_argument("--up", metavar="AXIS", help="z, y, -y, ... or a direction a,b,c (default: from the data)")
-    parser.add_argument("--unit", help="m, cm, mm, in or ft (default: from the data)")
-    parser.add_argument("--resolution", type=float, metavar="METRES", help="the voxel size (default: from the data)")
-    parser.add_argument("--picture", type=Path, metavar="PNG", help="also draw the result")
+    parser = Parser(prog="regrow segment", description="Split scans into objects, with one label per point or face.")
+    formats = "PLY, PCD, LAS, LAZ, E57, PTS, PTX, XYZ, ASC, TXT, CSV, NPZ, NPY, OBJ, GLB, glTF, OFF, STL"
+    parser.add_argument("scans", type=Path, nargs="+", metavar="SCAN", help=f"files or folders: {formats}")
+
+    add = parser.add_argument_group("outputs", "With several scans, each of these paths is a folder.").add_argument
+    written = "GLB with one node per object, or PLY, PCD, LAS, LAZ, NPZ or CSV with a label per point"
+    add("-o", "--output", type=Path, required=True, metavar="OUT", help=written)
+    add("--format", metavar="SUFFIX", help="of the files in a folder OUT (default: glb for meshes, else ply)")
+    add("--objects", type=Path, metavar="FOLDER", help="also write one file per object, in the format of OUT")
+    add("--table", type=Path, metavar="CSV", help="also list the objects, with their centres and boxes")
+    add("--picture", type=Path, metavar="PNG", help="also draw the result")
+    add("--viewer", type=Path, metavar="HTML", help="also write a page that shows the result in 3D, offline")
+
+    add = parser.add_argument_group("settings").add_argument
+    add("--name", action="store_true", help="name the objects: chair_01, table_01, ...")
+    add("--detail", type=float, default=0.0, metavar="D", help="from -1 (coarse) to 1 (fine); default 0")
+    add("--up", metavar="AXIS", help="z, y, -y, ... or a direction a,b,c (default: from the data)")
+    add("--unit", help="m, cm, mm, in or ft (default: from the data)")
+    add("--resolution", type=float, metavar="METRES", help="the voxel size (default: from the data)")
+    add("--model", type=Path, metavar="RUN", help="a segmenter's run folder or model file (default: bundled)")
+    add("--classifier", type=Path, metavar="RUN", help="name the objects with this one, not the bundled one")
     # argparse would take the value in `--up -y` for another option.
     if "--up" in arguments[:-1]:
         at = arguments.index("--up")
         arguments = [*arguments[:at], f"--up={arguments[at + 1]}", *arguments[at + 2 :]]
-    return parser.parse_args(arguments)
+    return parser.parse_intermixed_args(arguments)
 
 
 def main(arguments: list[str]) -> None:
     options = parse(arguments)
-    from regrow import io  # each import waits until the cheaper checks have passed
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a partial file is cleared away then too
+    from regrow.cli.outputs import Outputs, plan
 
-    io.check_writable(options.output)
-    if options.output.exists() and options.scan.exists() and options.output.samefile(options.scan):
-        raise RegrowError(f"{options.output}: the output would overwrite the scan")
-    if options.picture is not None and options.picture.suffix.lower() != ".png":
-        raise RegrowError(f"{options.picture}: the picture's name must end in .png")
-    cloud = io.read(options.scan)
-
-    from regrow.segmentation.agent import Agent
-    from regrow.segmentation.segment import segment
-
-    agent = Agent.load(options.model)
-    settings = {name: getattr(options, name) for name in ("detail", "up", "unit", "resolution")}
-    with naming(options.scan, "segmented"):
-        result = segment(cloud.xyz, cloud.normals, agent, rgb=cloud.rgb, **settings)
-    io.write(options.output, _with_kinds(cloud, result), result.labels)
-    if options.picture is not None:
-        from regrow.plots.picture import save_picture
-
-        upright = cloud.xyz if result.frame is None else cloud.xyz @ result.frame.rotation.T
-        save_picture(options.picture, upright, result.labels, options.scan.name)
-    _report(options, result)
+    named = Outputs(options.output, options.objects, options.table, options.picture, options.viewer)
+    jobs = plan(options.scans, named, options.format)
+    segmenter = cache(partial(_segmenter, options))
+    if len(jobs) == 1:
+        return _run(*jobs.popitem(), segmenter, "")
+    segmenter()  # a fault in the settings is not that of each scan
+    failed = 0
+    for number, (scan, outputs) in enumerate(jobs.items(), 1):
+        try:
+            _run(scan, outputs, segmenter, f"scan {number} of {len(jobs)}: ")
+        except RegrowError as error:
+            report_error(error)
+            failed += 1
+    if failed:
+        raise RegrowError(f"{failed} of {len(jobs)} scans failed; the other {len(jobs) - failed} are written")
 
 
-def _with_kinds(cloud: "Cloud", result: "Segmentation") -> "Cloud":
-    """Add each point's segment's kind and confidence. Points in no segment get -1 and 0."""
-    import numpy as np
+def _segmenter(options: argparse.Namespace) -> "Segmenter":
+    from regrow.segmentation.segment import Segmenter
 
-    from regrow.cloud import KINDS, NONE
-
-    if result.kinds is None or result.confidences is None:
-        return cloud
-    kinds = np.array([*map(KINDS.index, result.kinds), NONE], np.int8)
-    confidences = np.append(result.confidences, np.float32(0))
-    added = {"segment_kind": kinds[result.labels], "segment_confidence": confidences[result.labels]}
-    return replace(cloud, fields=cloud.fields | added)
+    settings = {name: getattr(options, name) for name in ("model", "detail", "up", "unit", "resolution")}
+    return Segmenter(**settings, name=options.classifier or options.name)
 
 
-def _report(options: argparse.Namespace, result: "Segmentation") -> None:
-    print(f"{options.scan}: {len(result.labels):,} points")
+def _run(scan: Path, outputs: "Outputs", segmenter: Callable[[], "Segmenter"], place: str) -> None:
+    from regrow import io
+
+    with showing_progress(place):
+        progress(f"reading {scan.name}")
+        cloud, segment = io.read(scan), segmenter()
+        with naming(scan, "segmented"):
+            result = segment(cloud)
+        for name, path in outputs.given().items():
+            progress(f"writing {path.name}")
+            _write(name, path, cloud, result, scan.name, outputs.result.suffix)
+    print(_summary(scan, outputs, result), flush=True)
+
+
+def _write(output: str, path: Path, cloud: "Cloud", result: "Segmentation", title: str, suffix: str) -> None:
+    from regrow import io
+
+    match output:
+        case "result":
+            io.write(path, cloud, result)
+        case "objects":
+            io.write_objects(path, cloud, result, suffix)
+        case "table":
+            io.write_table(path, io.object_table(cloud, result))
+        case "picture":
+            from regrow.plots.picture import save_result_picture
+
+            save_result_picture(path, cloud, result, title)
+        case "viewer":
+            from regrow.plots.viewer import save_viewer
+
+            save_viewer(path, cloud, result, title)
+
+
+def _summary(scan: Path, outputs: "Outputs", result: "Segmentation") -> str:
+    labels, what = (result.labels, "points") if result.face_labels is None else (result.face_labels, "faces")
+    lines = [f"{scan}: {len(labels):,} {what}"]
     if result.invalid:
-        print(f"  {result.invalid:,} are not finite, and are labelled -1")
+        lines.append(f"  {result.invalid:,} points are not finite or are missing returns, and are labelled -1")
+    if result.missing:
+        lines.append(f"  {result.missing:,} points at 0 0 0 are taken for missing returns, and are labelled -1")
     if (frame := result.frame) is not None:
-        print(f"  up {frame.up}, unit {frame.unit}, resolution {result.voxel_size * frame.metres:.3g} m")
+        lines.append(f"  up {frame.up}, unit {frame.unit}, resolution {result.voxel_size * frame.metres:.3g} m")
     elif result.voxel_size:
-        print(f"  {result.voxels:,} voxels of size {result.voxel_size:.3g}")
-    print(f"{options.output}: {result.segments} segments, holding {(result.labels >= 0).mean():.1%} of the points")
-    if result.kinds:
-        print("  " + ", ".join(f"{kind}: {count}" for kind, count in sorted(Counter(result.kinds).items())))
+        lines.append(f"  {result.voxels:,} voxels of size {result.voxel_size:.3g}")
+    lines.append(f"{outputs.result}: {result.segments} segments, holding {(labels >= 0).mean():.1%} of the {what}")
+    if found := result.classes or result.kinds:
+        lines.append("  " + ", ".join(f"{name}: {count}" for name, count in sorted(Counter(found).items())))
     if not result.segments:
-        print("  the model found nothing that it would call a segment: is this a room or a table top?")
+        lines.append(
+            "  the model found nothing that it would call a segment: is this a room or a table top? Try --detail 1"
+        )
+    return "\n".join(lines)

@@ -8,13 +8,15 @@ import numpy as np
 
 from regrow.cloud import Cloud, look_up
 from regrow.errors import RegrowError
-from regrow.geometry.frame import estimate_frame
+from regrow.geometry.borders import REACH, Grid
+from regrow.geometry.frame import estimate_frame, parse_frame
 from regrow.geometry.neighbours import nearest_neighbours
 from regrow.geometry.patches import Surface, find_patches
 from regrow.geometry.regions import Regions, describe_patches
 from regrow.geometry.surface import fit_surface
 from regrow.geometry.thinning import Sample, draw_sample, thin
 from regrow.geometry.voxels import assign_voxels
+from regrow.progress import progress
 from regrow.result import Frame
 
 SPARSE = 20_000  # points
@@ -36,10 +38,15 @@ class Patches(NamedTuple):
 
 class Cut(NamedTuple):
     patches: Patches
-    of_point: np.ndarray  # (N,) each point's patch, NONE where it is not finite
+    of_voxel: np.ndarray  # (V,) each one's patch
+    grid: Grid
     frame: Frame
     voxel_size: float  # in the cloud's unit
-    voxels: int
+
+    @property
+    def of_point(self) -> np.ndarray:
+        """Each point's patch, NONE where it is not finite."""
+        return look_up(self.of_voxel, self.grid.of_point)
 
 
 def choose_resolution(sample: Sample, frame: Frame) -> float:
@@ -62,28 +69,38 @@ class Cutter:
     up: str | None = None
     unit: str | None = None
     resolution: float | None = None  # the voxel size, in metres
+    usual_up: str = "+z"  # the axis that the scan's format has up, which settles a doubt
 
     def __post_init__(self) -> None:
+        parse_frame(self.up, self.unit)
         if self.resolution is not None and not 1e-4 <= self.resolution <= 1:
             raise RegrowError(f"resolution is a voxel size in metres, from 0.0001 to 1, not {self.resolution}")
 
     def __call__(self, cloud: Cloud) -> Cut:
         return next(self.cuts(cloud))
 
+    def scale(self, sample: Sample) -> tuple[Frame, float]:
+        """The frame, and the voxel size in metres."""
+        frame = estimate_frame(sample.xyz, self.up, self.unit, self.usual_up)
+        return frame, self.resolution or choose_resolution(sample, frame)
+
     def cuts(self, cloud: Cloud) -> Iterator[Cut]:
         """Yield one cut or, for a sparse cloud, several that start from other seeds."""
         sample = draw_sample(cloud.xyz, LEAST_POINTS)
-        frame = estimate_frame(sample.xyz, self.up, self.unit)
-        metres = self.resolution or choose_resolution(sample, frame)
+        frame, metres = self.scale(sample)
         size = float(metres / frame.metres)
         # In a sparse cloud a few points decide where an object ends. So it is not put on a grid, and its seeds
         # follow the order of its points: then neither depends on how the scene is turned.
         sparse = len(cloud) <= SPARSE and assign_voxels(sample.xyz, sample.origin, size)[1] > 0.9 * len(sample.xyz)
-        grid = size / 1000 if sparse else size
+        progress(f"thinning {len(cloud):,} points")
+        xyz, step = np.require(cloud.xyz, np.float64, ["C", "W"]), size / 1000 if sparse else size
         tree, given, colours, voxel_of_point = thin(
-            cloud.xyz, cloud.normals, cloud.rgb, sample.origin, grid, LEAST_POINTS, frame.rotation, frame.metres
+            xyz, cloud.normals, cloud.rgb, sample.origin, step, LEAST_POINTS, frame.rotation, frame.metres
         )
+        progress(f"cutting {len(tree.xyz):,} voxels into patches")
         neighbours, distances = nearest_neighbours(tree, NEIGHBOURS)
+        turn = np.ascontiguousarray(frame.metres * frame.rotation.T)
+        grid = Grid(xyz, voxel_of_point, sample.origin, turn, tree.xyz, neighbours, distances < REACH * metres)
         normals, curvature = fit_surface(tree.xyz, neighbours, NEIGHBOURS)
         np.copyto(normals, given, where=(np.abs(given) @ np.ones(3, np.float32) > 0)[:, None])
 
@@ -98,4 +115,4 @@ class Cutter:
             order = np.argsort(tree.order)[np.random.default_rng(seed).permutation(len(spacing))] if sparse else None
             patch, count = find_patches(surface, largest, order)
             patches = Patches(describe_patches(surface, patch, count), bounds)
-            yield Cut(patches, look_up(patch, voxel_of_point), frame, size, len(patch))
+            yield Cut(patches, patch, grid, frame, size)

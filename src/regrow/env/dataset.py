@@ -84,8 +84,9 @@ def _graph_arrays(scene: Scene, preprocessing: Preprocessor) -> Arrays:
 
 def _patch_arrays(scene: Scene, cutter: Cutter) -> Arrays:
     with naming(scene.name):
-        (regions, bounds), of_point, *_ = cutter(scene.cloud)
-    return regions._asdict() | tally_truth(scene, of_point, len(regions.sums))._asdict() | {"bounds": bounds}
+        cut = cutter(scene.cloud)
+    regions, bounds = cut.patches
+    return regions._asdict() | tally_truth(scene, cut.of_point, len(regions.sums))._asdict() | {"bounds": bounds}
 
 
 def _unpack(kind: Any, arrays: Arrays) -> Any:

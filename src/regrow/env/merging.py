@@ -11,6 +11,7 @@ from regrow.geometry.region_features import RegionGraph, region_graph
 from regrow.geometry.regions import Regions, merge
 from regrow.networks.merger import Merger
 from regrow.parallel import kernel
+from regrow.progress import progress
 
 # How sure the network must be, round by round. The agent's nodes are what the first SURE_ROUNDS leave.
 THRESHOLDS = (0.95, 0.95, 0.93, 0.9, 0.85, 0.75, 0.65, 0.55, 0.45, 0.35, 0.25, 0.15)
@@ -56,6 +57,7 @@ def levels(patches: Patches, judge: Judge) -> Iterator[Level]:
     level = Level(regions, of_patch, graph, judge(graph, of_patch))
     yield level
     for done, threshold in enumerate(THRESHOLDS):
+        progress(f"merging {len(level.regions.sums):,} regions, round {done + 1} of {len(THRESHOLDS)}")
         group = _join_larger(level.graph.pairs, level.beliefs.same, threshold, len(level.regions.sums))
         if done == 1 or group.max() + 1 < len(group):
             regions, of_patch = merge(level.regions, group), group[level.of_patch]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -22,9 +23,19 @@ class Nodes:
     """One cloud as a graph."""
 
     graph: Graph
-    of_point: np.ndarray  # (points,) each point's node, NONE where it is not finite
+    of_voxel: np.ndarray  # (voxels,) each one's node
+    voxel_of_point: np.ndarray  # (points,) NONE where it is not finite
     voxel_size: float  # in the cloud's unit; 0 without thinning
-    voxels: int
+    origin: np.ndarray  # (3,) of the graph's positions, in the cloud's frame
+
+    @cached_property
+    def of_point(self) -> np.ndarray:
+        """Each point's node, NONE where it is not finite."""
+        return look_up(self.of_voxel, self.voxel_of_point)
+
+    def places(self, nodes: np.ndarray) -> np.ndarray:
+        """Where these nodes lie in the cloud's frame."""
+        return self.origin + self.graph.xyz[nodes]
 
     def finish(self, node_labels: np.ndarray) -> np.ndarray:
         """The last word on the labels of an episode."""
@@ -32,7 +43,7 @@ class Nodes:
 
     def point_labels(self, node_labels: np.ndarray) -> np.ndarray:
         """Carry one label per node back to the points."""
-        return look_up(node_labels, self.of_point)
+        return look_up(node_labels[self.of_voxel], self.voxel_of_point)
 
 
 class Preprocessor(ABC):
@@ -65,7 +76,7 @@ class Preprocessing(Preprocessor):
         normals = None if self.normals == "estimated" else normals
         tree, given, _, of_point = thin(xyz, normals, None, sample.origin, size, self.neighbours + 1)
         graph = self._connect(tree.xyz, given, *nearest_neighbours(tree, self.neighbours))
-        return Nodes(graph, of_point, size, len(tree.xyz))
+        return Nodes(graph, np.arange(len(tree.xyz)), of_point, size, sample.origin)
 
     def _connect(self, xyz: np.ndarray, given: np.ndarray, neighbours: np.ndarray, distances: np.ndarray) -> Graph:
         bounds = np.quantile(xyz, [self.trim, 1 - self.trim], axis=0).astype(np.float32)

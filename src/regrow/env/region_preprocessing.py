@@ -5,26 +5,38 @@ from itertools import islice
 
 import numpy as np
 
-from regrow.cloud import NONE, Cloud, look_up
+from regrow.cloud import NONE, Cloud
 from regrow.env.cutting import Cut, Cutter, Patches
 from regrow.env.graph import Graph, narrow, offsets, ticks
 from regrow.env.merging import SURE_ROUNDS, THRESHOLDS, Level, believe, levels
 from regrow.env.preprocessing import Nodes, Preprocessor
+from regrow.geometry.borders import carry_back
 from regrow.geometry.region_features import region_graph
 from regrow.geometry.region_shapes import pair_gaps, region_shapes
 from regrow.geometry.regions import CURVATURE, POINTS, Regions, merge
 from regrow.networks.merger import Merger
-from regrow.result import Frame
 
 LEVELS = len(THRESHOLDS) - SURE_ROUNDS + 1  # of the merge tree; level 0 is the nodes themselves
+DENSE = 1.5  # points to a voxel
 ADOPT = 0.3  # how sure the merger must be to add a loose node to a segment
 
 
 @dataclass(frozen=True, eq=False)
 class RegionNodes(Nodes):
-    frame: Frame
+    cut: Cut
     regions: Regions  # of the nodes
     merger: Merger
+
+    def places(self, nodes: np.ndarray) -> np.ndarray:
+        return self.origin + self.graph.xyz[nodes] @ self.cut.frame.rotation / self.cut.frame.metres
+
+    def point_labels(self, node_labels: np.ndarray) -> np.ndarray:
+        """In a dense cloud, a voxel on a border holds points of both sides. Each goes to the patch it lies on."""
+        if len(self.voxel_of_point) < DENSE * len(self.of_voxel):
+            return super().point_labels(node_labels)
+        centres, normals, *_ = region_shapes(self.cut.patches.regions.sums)
+        planes = np.column_stack([normals, np.einsum("ij,ij->i", centres, normals)]).astype(np.float32)
+        return carry_back(self.cut.grid, node_labels[self.of_voxel], planes[self.cut.of_voxel])
 
     def judge(self, node_labels: np.ndarray) -> Level:
         """Show the segments to the merger once more. They are the first regions, and the loose nodes follow."""
@@ -68,8 +80,8 @@ class RegionPreprocessing(Preprocessor):
 
     def nodes_of(self, cut: Cut) -> RegionNodes:
         graph, base = self.assemble(cut.patches)
-        of_point = look_up(base.of_patch, cut.of_point)
-        return RegionNodes(graph, of_point, cut.voxel_size, cut.voxels, cut.frame, base.regions, self.merger)
+        voxels = base.of_patch[cut.of_voxel], cut.grid.of_point, cut.voxel_size, cut.grid.origin
+        return RegionNodes(graph, *voxels, cut, base.regions, self.merger)
 
     def assemble(self, patches: Patches) -> tuple[Graph, Level]:
         """Return the graph, and the level of merging that its nodes are."""

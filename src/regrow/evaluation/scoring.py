@@ -21,7 +21,7 @@ class Outcome(NamedTuple):
 
 def play_scenes(player: Player, scenes: Iterable[Prepared]) -> Iterator[Outcome]:
     for scene, nodes, truth in scenes:
-        yield Outcome(scene, nodes.point_labels(nodes.finish(play(player, nodes.graph, truth))))
+        yield Outcome(scene, nodes.point_labels(nodes.finish(play(player, nodes.graph, truth)[0])))
 
 
 def score_table(outcomes: Iterable[Outcome], clustering: bool = True) -> pd.DataFrame:

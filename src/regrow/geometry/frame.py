@@ -30,23 +30,28 @@ LONGEST = 300.0  # metres
 TALLEST_OPEN, TALLEST_ROOM = 6.0, 20.0  # metres: anything at all, and a scan that looks like a room
 
 
-def estimate_frame(xyz: np.ndarray, up: str | None = None, unit: str | None = None) -> Frame:
+def estimate_frame(xyz: np.ndarray, up: str | None = None, unit: str | None = None, usual_up: str = "+z") -> Frame:
     """Find the frame of finite (N, 3) float64 points. The same points give the same frame.
 
     `up` ("z", "+y", "-x" or "a,b,c") and `unit` (m, cm, mm, in or ft) replace the estimates, in any letter case.
-    A cloud without planes is taken to have +z up. Feet mostly pass for metres, since both are plausible.
+    A cloud without planes is taken to have `usual_up` up. Feet mostly pass for metres, since both are plausible.
     """
-    vertical = None if up is None else _parse_up(up)
+    vertical, unit = parse_frame(up, unit)
+    sketch = sketch_of(xyz)
+    if sketch is None:
+        rotation, unit = any_rotation(AXES[usual_up] if vertical is None else vertical), unit or "m"
+    else:
+        stance = _likeliest_stance(sketch, vertical, usual_up)
+        rotation, unit = stance.rotation, unit or _likeliest_unit(stance)
+    return Frame(rotation, UNITS[unit], unit, _name(rotation[2]))
+
+
+def parse_frame(up: str | None, unit: str | None) -> tuple[np.ndarray | None, str | None]:
+    """The user's vertical as a unit vector, and their unit as a key of UNITS."""
     if unit is not None:
         unit = str(unit).strip().lower()
         require_choice("unit", unit, UNITS)
-    sketch = sketch_of(xyz)
-    if sketch is None:
-        rotation, unit = any_rotation(AXES["+z"] if vertical is None else vertical), unit or "m"
-    else:
-        stance = _likeliest_stance(sketch, vertical)
-        rotation, unit = stance.rotation, unit or _likeliest_unit(stance)
-    return Frame(rotation, UNITS[unit], unit, _name(rotation[2]))
+    return None if up is None else _parse_up(up), unit
 
 
 def _parse_up(up: str) -> np.ndarray:
@@ -76,14 +81,16 @@ def _scores(stance: Stance) -> np.ndarray:
     return np.array([stance.cues[name] for name in WEIGHTS]) @ np.array(list(WEIGHTS.values())) + (0, ROOM_BIAS)
 
 
-def _likeliest_stance(sketch: Sketch, vertical: np.ndarray | None) -> Stance:
+def _likeliest_stance(sketch: Sketch, vertical: np.ndarray | None, usual_up: str) -> Stance:
     axes = plane_axes(sketch)
     if vertical is None and squareness(sketch, axes).max() < SHAPELESS:
-        vertical = AXES["+z"]
+        vertical = AXES[usual_up]
     if vertical is not None:
         return stances(sketch, np.vstack([vertical, axes]))[0]
     gaze = _gaze(sketch)
-    return max(stances(sketch, axes), key=lambda stance: _scores(stance)[0] + _prior(stance.rotation[2], gaze))
+    return max(
+        stances(sketch, axes), key=lambda stance: _scores(stance)[0] + _prior(stance.rotation[2], gaze, usual_up)
+    )
 
 
 def _gaze(sketch: Sketch) -> int:
@@ -97,11 +104,12 @@ def _gaze(sketch: Sketch) -> int:
     return gaze if np.ptp(picture, axis=0).max() > 0.3 and np.abs(picture.mean(axis=0)).max() < 0.4 else 0
 
 
-def _prior(up: np.ndarray, gaze: int) -> float:
+def _prior(up: np.ndarray, gaze: int, usual_up: str) -> float:
     """Files mostly have z or y up, and cameras are held with little roll, looking ahead or down."""
+    axis_prior = AXIS_PRIOR | {"+z": AXIS_PRIOR[usual_up], usual_up: AXIS_PRIOR["+z"]}
     prior = sum(
         odds * (2 * int(up @ AXES[name] > ALIGNED) + int(up @ AXES[name] > ROUGHLY)) / 3
-        for name, odds in AXIS_PRIOR.items()
+        for name, odds in axis_prior.items()
     )
     if not gaze:
         return prior

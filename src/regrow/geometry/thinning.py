@@ -76,7 +76,7 @@ def thin(
     tree = build_tree(voxel_centroids(xyz, origin, voxel, count) @ (scale * turn))
     given, colours = np.zeros((2, count, 3), np.float32)
     if normals is not None:
-        given[:] = voxel_normals(np.require(normals, np.float64, ["C", "W"]), voxel, count)[tree.order] @ turn
+        given[:] = voxel_normals(np.require(normals, np.float32, ["C", "W"]), voxel, count)[tree.order] @ turn
     if rgb is not None:
         colours[:] = voxel_centroids(np.require(rgb, None, ["C", "W"]), np.zeros(3), voxel, count)[tree.order] / 255
     rank = np.full(count + 1, NONE, np.int32)

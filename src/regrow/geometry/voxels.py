@@ -97,7 +97,8 @@ def voxel_normals(normals: np.ndarray, voxel: np.ndarray, count: int) -> np.ndar
     """Return each voxel's mean unit normal with the sign of its first, or zero where none is usable."""
     sums = np.zeros((count, 3))
     for row in range(len(normals)):
-        x, y, z, index = normals[row, 0], normals[row, 1], normals[row, 2], voxel[row]
+        x, y, z = np.float64(normals[row, 0]), np.float64(normals[row, 1]), np.float64(normals[row, 2])
+        index = voxel[row]
         length = np.sqrt(x * x + y * y + z * z)
         if index >= 0 and 0 < length < np.inf:
             if sums[index, 0] * x + sums[index, 1] * y + sums[index, 2] * z < 0:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,16 +14,43 @@ from regrow.errors import RegrowError
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the place of `path` once the block ends without an error."""
+    with _beside(path) as partial:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `path`, and of all in it, once the block ends without an error."""
+    path = path.resolve()
+    with _beside(path) as partial:
+        new, earlier = partial / "new", partial / "earlier"
+        new.mkdir(parents=True)
+        try:
+            yield new
+        except RegrowError as error:
+            raise RegrowError(str(error).replace(str(new), str(path))) from error
+        try:
+            if path.exists():
+                path.rename(earlier)
+            new.rename(path)
+        finally:
+            if earlier.exists() and not path.exists():
+                earlier.rename(path)
+
+
+@contextmanager
+def _beside(path: Path) -> Iterator[Path]:
+    """Yield an unused name in the folder of `path`, and afterwards remove whatever has that name."""
     partial = path.with_name(f".regrow-{secrets.token_hex(6)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
+            yield partial
         finally:
-            partial.unlink(missing_ok=True)
+            shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
     except OSError as error:
         raise RegrowError(f"{path}: cannot be written: {error.strerror or error}") from error

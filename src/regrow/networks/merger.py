@@ -35,6 +35,10 @@ class Standardise(nn.Module):
         return ((features - self.mean) * self.scale).clamp(-6, 6)
 
 
+def _summed(values: Tensor, index: Tensor, count: int) -> Tensor:
+    return values.new_zeros(count, values.shape[1]).index_add_(0, index, values)
+
+
 class Exchange(nn.Module):
     """One round of messages. A region hears its smaller and its larger neighbours apart, each by attention."""
 
@@ -47,13 +51,11 @@ class Exchange(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def forward(self, regions: Tensor, pairs: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
-        from torch_geometric.utils import scatter  # seconds to import, which the point networks do without
-
         small, large = self.ends(regions).chunk(2, dim=1)
         messages = self.pair(pairs).add_(small.index_select(0, index[0])).add_(large.index_select(0, index[1])).relu_()
         weights = self.attention(messages).clamp(max=12).exp()
         heard = [
-            scatter(messages * weight, end, dim_size=len(regions)) / (1 + scatter(weight, end, dim_size=len(regions)))
+            _summed(messages * weight, end, len(regions)) / (1 + _summed(weight, end, len(regions)))
             for weight, end in zip(weights.split(1, dim=1), index, strict=True)
         ]
         return self.norm(regions + self.region(torch.cat([regions, *heard], dim=1))), pairs + messages

@@ -1,0 +1,103 @@
+"""Where `regrow segment` writes what, settled before any work is done."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from regrow import io
+from regrow.cli.arguments import input_files
+from regrow.errors import RegrowError
+from regrow.io.object_files import check_replaceable
+
+SUFFIXES = {"table": ".csv", "picture": ".png", "viewer": ".html"}
+MESHES = (".obj", ".glb", ".gltf", ".off", ".stl")
+
+
+class Outputs(NamedTuple):
+    """Files for one scan. With many scans, the user names a folder for each instead."""
+
+    result: Path
+    objects: Path | None
+    table: Path | None
+    picture: Path | None
+    viewer: Path | None
+
+    def given(self) -> dict[str, Path]:
+        return {name: path for name, path in self._asdict().items() if path is not None}
+
+
+def plan(paths: Sequence[Path], named: Outputs, file_format: str | None) -> dict[Path, Outputs]:
+    """The outputs of each scan among these files and folders."""
+    scans = input_files(paths, leave_out=named.given().values())
+    suffix = file_format and "." + file_format.lower().lstrip(".")
+    if len(paths) == 1 and not paths[0].is_dir():
+        if named.result.is_dir() or (suffix and not named.result.suffix):
+            named = named._replace(result=named.result / (scans[0].stem + (suffix or _usual_suffix(scans[0]))))
+        if suffix and named.result.suffix.lower() != suffix:
+            raise RegrowError(f"{named.result}: its suffix and --format {file_format} disagree")
+        jobs = {scans[0]: named}
+    else:
+        for folder in named.given().values():
+            if not folder.is_dir() and (
+                folder.exists() or io.is_readable(folder) or folder.suffix in SUFFIXES.values()
+            ):
+                raise RegrowError(f"{folder}: with several scans this must be a folder; --format chooses the suffix")
+        stems = _stems(scans, [path for path in paths if path.is_dir()])
+        jobs = {
+            scan: _within(named, stem, suffix or _usual_suffix(scan)) for scan, stem in zip(scans, stems, strict=True)
+        }
+    _check(jobs)
+    return jobs
+
+
+def _usual_suffix(scan: Path) -> str:
+    return ".glb" if scan.suffix.lower() in MESHES else ".ply"
+
+
+def _stems(scans: list[Path], folders: list[Path]) -> list[Path]:
+    """Each scan's place below its folder, without the suffix. Twins keep their suffix, and then get a number."""
+    places = [
+        next((scan.relative_to(top) for top in folders if top in scan.parents), Path(scan.name)) for scan in scans
+    ]
+    counts = Counter(str(place.with_suffix("")).lower() for place in places)
+    stems, seen = [], Counter[str]()
+    for place in places:
+        stem = str(place if counts[str(place.with_suffix("")).lower()] > 1 else place.with_suffix(""))
+        seen[stem.lower()] += 1
+        stems.append(Path(stem if seen[stem.lower()] == 1 else f"{stem}.{seen[stem.lower()]}"))
+    return stems
+
+
+def _within(folders: Outputs, stem: Path, suffix: str) -> Outputs:
+    endings = {"result": suffix, "objects": "_objects", **SUFFIXES, "table": "_objects.csv"}
+    return folders._replace(**{name: folder / f"{stem}{endings[name]}" for name, folder in folders.given().items()})
+
+
+def _check(jobs: dict[Path, Outputs]) -> None:
+    scans = {_identity(scan) for scan in jobs}
+    written: set[Path] = set()
+    for outputs in jobs.values():
+        io.check_writable(outputs.result)
+        for name, path in outputs.given().items():
+            if name in SUFFIXES and path.suffix.lower() != SUFFIXES[name]:
+                raise RegrowError(f"{path}: the {name}'s name must end in {SUFFIXES[name]}")
+            inside = list(path.iterdir()) if name == "objects" and path.is_dir() else []
+            if any(_identity(file) in scans for file in (path, *inside)):
+                raise RegrowError(f"{path}: the output would overwrite a scan")
+            if path.resolve() in written:
+                raise RegrowError(f"{path}: two outputs have this name")
+            written.add(path.resolve())
+        if outputs.objects is not None:
+            check_replaceable(outputs.objects)
+            if any(outputs.objects.resolve() in path.resolve().parents for path in outputs.given().values()):
+                raise RegrowError(f"{outputs.objects}: the folder of objects cannot hold the other outputs")
+
+
+def _identity(path: Path) -> object:
+    """The same for two names of one file, through links or a disk that ignores letter case."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path.resolve()
+    return status.st_dev, status.st_ino
