@@ -1,4 +1,4 @@
-"""ISS and the six local descriptors against PCL: agreement, and CPU time on one thread.
+"""Normals, ISS and the six local descriptors against PCL: agreement, and CPU time on one thread.
 
     python scripts/benchmarks/descriptors.py FOLDER
 
@@ -43,14 +43,14 @@ DESCRIPTORS = {
     "fpfh": FPFH(),
     "shot": SHOT(),
 }
-METHODS = ("iss", *DESCRIPTORS)
+METHODS = ("normals", "iss", *DESCRIPTORS)
 SAME = 0.999  # the cosine above which two descriptors agree
 
 
 class Comparison(NamedTuple):
     method: str
-    agreeing: int  # keypoints that both find, or descriptors that agree
-    total: int  # keypoints that either finds, or descriptors
+    agreeing: int  # keypoints that both find, or rows that agree
+    total: int  # keypoints that either finds, or rows
     seconds: float
     pcl_seconds: float
 
@@ -102,11 +102,18 @@ def least_time(work: Callable[[Shape], np.ndarray], shape: Shape, repeats: int) 
     return values, min(seconds[1:])
 
 
+def estimate_normals(shape: Shape) -> np.ndarray:
+    del shape.normals
+    return shape.normals
+
+
 def count_agreeing(method: str, ours: np.ndarray, theirs: np.ndarray) -> int:
     """Rows that agree. Where PCL gives up with NaN, ours must be zero."""
     theirs = np.nan_to_num(theirs).reshape(ours.shape)
     if method == "3dsc":  # PCL draws each azimuth at random
         ours, theirs = (rows.reshape(len(rows), ShapeContext.divisions[0], -1).sum(axis=1) for rows in (ours, theirs))
+    if method == "normals":  # PCL's face the origin
+        theirs = theirs * np.sign((ours * theirs).sum(axis=1, keepdims=True))
     lengths = np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1)
     return int((((ours * theirs).sum(axis=1) > SAME * lengths) | ~(ours.any(axis=1) | theirs.any(axis=1))).sum())
 
@@ -123,9 +130,9 @@ def compare(
             ours, seconds = least_time(lambda fresh: iss_keypoints(fresh.xyz, fresh.resolution), shape, repeats)
             found, pcl_found = (set(map(tuple, points)) for points in (shape.xyz[ours], theirs.reshape(-1, 3)))
             yield Comparison(method, len(found & pcl_found), len(found | pcl_found), seconds, pcl_seconds)
-        elif len(shape.keypoints("iss")):
+        elif method == "normals" or len(shape.keypoints("iss")):
             theirs, pcl_seconds = run_pcl(method, shape, repeats)
-            ours, seconds = least_time(DESCRIPTORS[method], shape, repeats)
+            ours, seconds = least_time(DESCRIPTORS.get(method, estimate_normals), shape, repeats)
             yield Comparison(method, count_agreeing(method, ours, theirs), len(ours), seconds, pcl_seconds)
 
 
@@ -139,7 +146,7 @@ def totals(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 def show(name: str, row: Comparison) -> None:
     times = f"{1e3 * row.seconds:10.2f} {1e3 * row.pcl_seconds:10.2f} {row.speed_up:8.1f}"
-    print(f"{name:24} {row.method:6} {row.total:9} {row.agreement:9.1%} {times}", flush=True)
+    print(f"{name:24} {row.method:7} {row.total:9} {row.agreement:9.1%} {times}", flush=True)
 
 
 def main() -> None:
@@ -149,7 +156,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--max-points", type=int, default=MAX_POINTS)
     arguments = parser.parse_args()
-    print(f"{'object':24} {'method':6} {'keypoints':>9} {'agreement':>9} {'ours, ms':>10} {'PCL, ms':>10} {'ratio':>8}")
+    print(f"{'object':24} {'method':7} {'rows':>9} {'agreement':>9} {'ours, ms':>10} {'PCL, ms':>10} {'ratio':>8}")
     comparisons = []
     for path in sorted(arguments.folder.iterdir()):
         for row in compare(regrow.read(path).xyz, arguments.methods, arguments.repeats, arguments.max_points):

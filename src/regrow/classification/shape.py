@@ -19,7 +19,8 @@ Value = TypeVar("Value")
 MIN_POINTS = 4
 MAX_POINTS = 50_000  # the highest `max_points`
 POOL = 32  # times `max_points`: the rows of a large object among which distinct points are sought
-STRAY = 10.0  # times the median gap between points: a longer gap counts as this long
+BULK, STRAY = 0.98, 10.0  # a stray lies so many times farther from the origin than this share of the points
+LONGEST_GAP = 10.0  # times the median gap between points: a longer one counts as this long
 RESOLUTIONS = (1e-9, 1e9)  # beyond them, the squares of lengths come too near the limits of float32
 MULTIPLES = (0.1, 1000.0)
 
@@ -37,15 +38,30 @@ def _draw(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False, shuffle=False))]
 
 
+def _median(xyz: np.ndarray) -> np.ndarray:
+    return np.partition(xyz, len(xyz) // 2, axis=0)[len(xyz) // 2]
+
+
+def _origin(xyz: np.ndarray) -> np.ndarray:
+    """The median, but not a pile of points in one place, such as missing returns written as zeros."""
+    median = _median(xyz)
+    elsewhere = np.abs(xyz - median) @ np.ones(3) > 0
+    return _median(xyz[elsewhere]) if 0 < np.count_nonzero(elsewhere) < len(xyz) - 1 else median
+
+
 def _distinct(xyz: np.ndarray) -> np.ndarray:
-    """One row for each position, in an order that does not depend on the input's."""
+    """One row for each position but far strays, in an order that does not depend on the input's."""
     order = np.lexsort(xyz.T)
     x, y, z = xyz.T[:, order]
-    return order[np.append(True, (x[1:] != x[:-1]) | (y[1:] != y[:-1]) | (z[1:] != z[:-1]))]
+    first = np.ones(len(xyz), bool)
+    first[1:] = (x[1:] != x[:-1]) | (y[1:] != y[:-1]) | (z[1:] != z[:-1])
+    distances = np.sqrt(x * x + y * y + z * z)[first]
+    bulk = np.sort(distances)[::-1][int((1 - BULK) * len(distances))]
+    return order[first][distances <= STRAY * bulk]
 
 
 class Shape:
-    """The finite, distinct points of (N, 3) `xyz`, of which a fixed random draw keeps at most `max_points`.
+    """The finite, distinct points of (N, 3) `xyz` without far strays. A fixed random draw keeps at most `max_points`.
 
     Lengths stay in the input's unit. Radii and the spacing of grid keypoints are multiples of the resolution.
     """
@@ -74,7 +90,7 @@ class Shape:
             raise RegrowError(f"too few points to classify: {len(finite)} are finite, and {MIN_POINTS} are needed")
         pool = _draw(finite, POOL * max_points)
         points = xyz[pool]
-        self.origin: np.ndarray = np.partition(points, len(pool) // 2, axis=0)[len(pool) // 2]  # the median
+        self.origin: np.ndarray = _origin(points)
         local = (points - self.origin).astype(np.float32)
         distinct = _distinct(local)
         if len(distinct) < MIN_POINTS:
@@ -98,9 +114,9 @@ class Shape:
 
     @cached_property
     def resolution(self) -> float:
-        """The mean distance from a kept point to its nearest neighbour, with the pull of strays limited."""
+        """The mean distance from a kept point to its nearest neighbour, with the pull of lone points limited."""
         gaps = np.sort(nearest_neighbours(build_tree(self.xyz), 1)[1].ravel())
-        resolution = float(np.minimum(gaps, STRAY * gaps[len(gaps) // 2]).mean(dtype=np.float64))
+        resolution = float(np.minimum(gaps, LONGEST_GAP * gaps[len(gaps) // 2]).mean(dtype=np.float64))
         if not RESOLUTIONS[0] <= resolution <= RESOLUTIONS[1]:
             raise RegrowError(f"the points lie {resolution:.3g} apart: scale them to a unit such as metres")
         return resolution

@@ -14,7 +14,7 @@ EDGES = bin_edges(BINS)
 
 
 @kernel
-def _simple_histograms(
+def _count_pairs(
     xyz: np.ndarray, normals: np.ndarray, around: Neighbourhoods, points: np.ndarray, bins: np.ndarray, out: np.ndarray
 ) -> None:
     for index in range(len(around.centres)):
@@ -26,8 +26,12 @@ def _simple_histograms(
         load_point(xyz, normals, centre, points, count)
         bin_pairs(points, count, EDGES, bins)
         for slot in range(count):
-            for angle in range(3):
-                out[centre, angle * BINS + bins[angle, slot]] += 1
+            row = around.rows[np.uint64(first + slot)]
+            theta, alpha = np.int64(bins[0, slot]), BINS + bins[1, slot]
+            for point, phi in ((centre, bins[2, slot]), (row, bins[3, slot])):
+                out[point, theta] += 1
+                out[point, alpha] += 1
+                out[point, 2 * BINS + phi] += 1
 
 
 @kernel
@@ -55,11 +59,9 @@ class FPFH(LocalDescriptor):
     size = 3 * BINS
 
     def describe(self, shape: Shape, around: Neighbourhoods, rows: np.ndarray) -> None:
-        needed = np.zeros(len(shape), bool)
-        needed[around.rows] = True
-        wider = find_neighbourhoods(shape.xyz, np.flatnonzero(needed), around.radius)
+        pairs = find_neighbourhoods(shape.xyz, np.arange(len(shape)), around.radius, once=True)
         counts = np.zeros((len(shape), self.size), np.int32)
-        _simple_histograms(shape.xyz, shape.normals, wider, scratch(wider, 6), scratch(wider, 3, np.uint32), counts)
-        _blend(
-            shape.xyz, around, (counts / counts[:, :BINS].sum(axis=1, keepdims=True).clip(1)).astype(np.float32), rows
-        )
+        _count_pairs(shape.xyz, shape.normals, pairs, scratch(pairs, 6), scratch(pairs, 4, np.uint32), counts)
+        simple = counts.astype(np.float32)
+        simple *= 3 / (simple @ np.ones((self.size, 1), np.float32)).clip(1)
+        _blend(shape.xyz, around, simple, rows)

@@ -9,11 +9,18 @@ from regrow.parallel import kernel
 
 MIN_NEIGHBOURS = 5  # besides the keypoint, for SHOT's frame
 TIE_BREAKERS = 5
+STRIDE = 16  # the most floats in a vector register
 
 
 def scratch(around: Neighbourhoods, rows: int, dtype: type = np.float32) -> np.ndarray:
     """Room for `rows` values of each neighbour of any one keypoint."""
-    return np.empty((rows, around.sizes.max()), dtype)
+    return np.zeros((rows, around.sizes.max() + STRIDE), dtype)
+
+
+@kernel
+def padded(count: int) -> int:
+    """`count` rounded up to whole vectors. Running on into `scratch`'s spare room beats finishing item by item."""
+    return (count + STRIDE - 1) & -STRIDE
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regrow.classification.descriptors.frames import padded
 from regrow.parallel import kernel
 
 ZERO, ONE = np.float32(0), np.float32(1)
@@ -29,11 +30,13 @@ def bin_pairs(points: np.ndarray, last: int, edges: Edges, bins: np.ndarray) -> 
     The source is the point whose normal u is nearer to the line d that leads to the other, with normal n. With
     v = d × u / |d × u| and w = u × v: θ = atan2(w·n, u·n), α = v·n and φ = u·d / |d|. All three follow from dot
     products and one triple product, which is the same whichever point is the source.
+
+    In a tie the source is `last`. A fourth row has φ with the tie going the other way, for parallel normals.
     """
     px, py, pz = points[0, last], points[1, last], points[2, last]
     ux, uy, uz = points[3, last], points[4, last], points[5, last]
     middle = np.float32(len(edges))
-    for slot in range(last):
+    for slot in range(padded(last)):
         x, y, z = points[0, slot] - px, points[1, slot] - py, points[2, slot] - pz
         nx, ny, nz = points[3, slot], points[4, slot], points[5, slot]
         here, there = ux * x + uy * y + uz * z, nx * x + ny * y + nz * z
@@ -54,3 +57,4 @@ def bin_pairs(points: np.ndarray, last: int, edges: Edges, bins: np.ndarray) -> 
         bins[0, slot] = np.int32(middle + np.copysign(theta, rise))
         bins[1, slot] = np.int32(middle + np.copysign(alpha, triple))
         bins[2, slot] = np.int32(middle + np.copysign(phi, source))
+        bins[3, slot] = np.int32(middle + np.copysign(phi, here if abs(here) > abs(there) else -there))

@@ -3,14 +3,16 @@
 import numpy as np
 
 from regrow.classification.descriptors.base import LocalDescriptor
-from regrow.classification.descriptors.frames import scratch
+from regrow.classification.descriptors.frames import padded, scratch
 from regrow.classification.descriptors.pairs import bin_edges, bin_pairs, load_point
 from regrow.classification.neighbourhoods import Neighbourhoods
 from regrow.classification.shape import Shape
+from regrow.errors import RegrowError
 from regrow.parallel import kernel
 
 BINS = 5
 EDGES = bin_edges(BINS)
+MAX_PAIRS = 2**32  # over all keypoints: seconds of work
 COPIES = 4  # of the histogram: runs of pairs fall in one bin, and each addition would wait for the last
 
 
@@ -27,7 +29,7 @@ def _pfh(
         for last in range(count):
             load_point(xyz, normals, around.rows[first + last], points, last)
             bin_pairs(points, last, EDGES, bins)
-            for slot in range(last):
+            for slot in range(padded(last)):
                 bins[0, slot] = (
                     bins[0, slot] + BINS * bins[1, slot] + BINS**2 * bins[2, slot]
                 ) * COPIES + slot % COPIES
@@ -44,4 +46,6 @@ class PFH(LocalDescriptor):
     size = BINS**3
 
     def describe(self, shape: Shape, around: Neighbourhoods, rows: np.ndarray) -> None:
-        _pfh(shape.xyz, shape.normals, around, scratch(around, 6), scratch(around, 3, np.uint32), rows)
+        if (around.sizes * (around.sizes - 1)).sum() // 2 > MAX_PAIRS:
+            raise RegrowError(f"PFH would compare more than {MAX_PAIRS:,} pairs: lower max_points or the radius")
+        _pfh(shape.xyz, shape.normals, around, scratch(around, 6), scratch(around, 4, np.uint32), rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regrow.classification.descriptors.base import LocalDescriptor
-from regrow.classification.descriptors.frames import normal_frames, scratch, shot_frames, to_frame
+from regrow.classification.descriptors.frames import normal_frames, padded, scratch, shot_frames, to_frame
 from regrow.classification.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from regrow.classification.shape import Shape
 from regrow.parallel import kernel
@@ -52,21 +52,21 @@ def _count(
         if frames[index, 2, 0] == 0 and frames[index, 2, 1] == 0 and frames[index, 2, 2] == 0:
             continue
         count = to_frame(xyz, around, index, frames, local)
-        for slot in range(count):
+        for slot in range(padded(count)):
             x, y, z = local[0, slot], local[1, slot], local[2, slot]
             distance = np.sqrt(x * x + y * y + z * z)
             local[0, slot], local[1, slot], local[2, slot] = -x / np.sqrt(x * x + y * y), -z / distance, distance
             local[3, slot], local[4, slot] = 0, y
         for axis in range(3):  # row 3 builds up the number of the bin, digit by digit
             base = np.float32(counts[axis] + 1)
-            for slot in range(count):
+            for slot in range(padded(count)):
                 local[3, slot] *= base
             for step in range(counts[axis]):
                 edge = edges[axis, step]
-                for slot in range(count):
+                for slot in range(padded(count)):
                     local[3, slot] += np.float32(1) if local[axis, slot] > edge else np.float32(0)
             if axis == 0:
-                for slot in range(count):
+                for slot in range(padded(count)):
                     local[3, slot] = last_azimuth - local[3, slot] if local[4, slot] < 0 else local[3, slot]
         first = around.starts[index] + 1
         for slot in range(count):
@@ -75,7 +75,7 @@ def _count(
 
 
 class _ShapeContext(LocalDescriptor):
-    """A neighbour adds 1 / (its density * the cube root of its bin's volume). Lengths are in radii, so no unit shows."""
+    """A neighbour adds 1 / (its density * the cube root of its bin's volume), with lengths measured in radii."""
 
     divisions: tuple[int, int, int]  # azimuths, of which there is an even number, elevations and shells
 

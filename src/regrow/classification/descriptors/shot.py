@@ -3,7 +3,7 @@
 import numpy as np
 
 from regrow.classification.descriptors.base import LocalDescriptor
-from regrow.classification.descriptors.frames import scratch, shot_frames, to_frame
+from regrow.classification.descriptors.frames import padded, scratch, shot_frames, to_frame
 from regrow.classification.neighbourhoods import Neighbourhoods
 from regrow.classification.shape import Shape
 from regrow.parallel import kernel
@@ -81,7 +81,7 @@ def _shot(
         for slot in range(count):
             row = around.rows[np.uint64(first + slot)]
             local[3, slot] = normals[row, 0] * zx + normals[row, 1] * zy + normals[row, 2] * zz
-        _cast_votes(local, count, votes)
+        _cast_votes(local, padded(count), votes)
         for slot in range(count):
             for vote in range(5):
                 rows[index, np.uint32(votes[vote, slot])] += votes[5 + vote, slot]
