@@ -1,7 +1,13 @@
 """From a file's named columns to a cloud: which names mean position, normal and colour."""
 
 import re
-from collections.abc import Iterable, Sequence
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
+from typing import BinaryIO
 
 import numpy as np
 
@@ -16,11 +22,26 @@ SCAN_RGB = ("scan_red", "scan_green", "scan_blue")
 POSITION_NAMES = (XYZ, ("easting", "northing", "elevation"), ("easting", "northing", "height"))
 NORMAL_NAMES = (NORMALS, ("normal_x", "normal_y", "normal_z"))
 COLOUR_NAMES = (RGB, ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("rf", "gf", "bf"))
+PACKED_COLOUR_NAMES = (("rgb",), ("rgba",))
+
+LAS_HEADER = "las"  # in `Cloud.metadata`: laspy's header of the file that was read
+BLOCK_ROWS = 1 << 14  # few enough to be interleaved, or taken apart, within the CPU's cache
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+
+
+def blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
+    """Slices that cover `count` rows."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def warn(loss: str) -> None:
+    """Say what a format or a reader cannot keep."""
+    warnings.warn(loss, stacklevel=2)
 
 
 def check_count(count: int) -> None:
     """Refuse a number of points that we cannot work with."""
-    if count == 0:
+    if count <= 0:
         raise RegrowError("the file holds no points")
     if count > MAX_POINTS:
         raise RegrowError(f"{count:,} points are more than the limit of {MAX_POINTS:,}")
@@ -29,7 +50,7 @@ def check_count(count: int) -> None:
 def check_unique(names: Sequence[str]) -> None:
     """Refuse a header in which one column would hide another."""
     if len(set(names)) < len(names):
-        raise RegrowError(f"the header names {next(name for name in names if names.count(name) > 1)!r} twice")
+        raise RegrowError(f"the header names {Counter(names).most_common(1)[0][0]!r} twice")
 
 
 def cut_short(what: str) -> RegrowError:
@@ -37,6 +58,7 @@ def cut_short(what: str) -> RegrowError:
     return RegrowError(f"the file is cut short or damaged: it does not hold the {what} that its header claims")
 
 
+@lru_cache(1024)
 def plain_name(name: str) -> str:
     """A column's name without letter case, punctuation, a unit in brackets, or CloudCompare's `scalar_`."""
     return re.sub(r"^scalar_|[(\[].*[)\]]|[\W_]", "", name.lower())
@@ -64,8 +86,14 @@ def eight_bit(colour: np.ndarray) -> np.ndarray:
     if colour.dtype == np.uint8:
         return colour
     top = np.nanmax(colour, initial=0)
-    scale = 255 if top < 2 else 1 if top < 256 else 1 / 257
-    return np.rint(np.nan_to_num(colour.astype(np.float32) * scale)).clip(0, 255).astype(np.uint8)
+    if colour.dtype == np.uint16:
+        return (colour >> 8 if top > 255 else colour).astype(np.uint8)
+    rgb = np.empty(colour.shape, np.uint8)
+    for rows in blocks(len(colour)):
+        values = np.nan_to_num(colour[rows].clip(0, 65_535).astype(np.float32))
+        # Programs widen 8 bits by 256 or by 257. The upper byte undoes both.
+        rgb[rows] = (np.rint(values * 255) if top < 2 else np.rint(values) if top < 256 else values / 256).clip(0, 255)
+    return rgb
 
 
 def checked_faces(faces: np.ndarray, count: int) -> np.ndarray | None:
@@ -75,35 +103,105 @@ def checked_faces(faces: np.ndarray, count: int) -> np.ndarray | None:
     return faces.astype(np.int32, copy=False) if faces.size else None
 
 
+def as_declared(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Give numbers that were read from text their declared type, unless it cannot hold them."""
+    if values.dtype == dtype or (dtype.kind != "f" and not is_whole(values, np.iinfo(dtype).min, np.iinfo(dtype).max)):
+        return values
+    return values.astype(dtype)
+
+
+def read_records(file: BinaryIO, dtype: np.dtype, count: int) -> Iterator[dict[str, np.ndarray]]:
+    """Yield the columns of `count` binary rows, a block at a time. Each block overwrites the one before."""
+    buffer = np.empty(min(count, BLOCK_ROWS), dtype)
+    for rows in blocks(count):
+        table = buffer[: rows.stop - rows.start]
+        if file.readinto(table.view(np.uint8)) < table.nbytes:  # type: ignore[attr-defined]
+            raise cut_short(f"{count:,} points")
+        yield {name: table[name] for name in dtype.names or ()}
+
+
 def cloud_from_columns(columns: dict[str, np.ndarray], faces: np.ndarray | None = None) -> Cloud:
-    """Build a cloud that owns its arrays. The columns may be views of a mapped file, in either byte order."""
-    position, normal, colour = (find_names(columns, names) for names in (POSITION_NAMES, NORMAL_NAMES, COLOUR_NAMES))
+    """Build a cloud that owns its arrays. The columns may be views, in either byte order."""
+    count = len(next(iter(columns.values()), ()))
+    check_count(count)
+    cloud = cloud_from_blocks(count, ({name: part[rows] for name, part in columns.items()} for rows in blocks(count)))
+    return replace(cloud, faces=None if faces is None else checked_faces(faces, count))
+
+
+def cloud_from_blocks(count: int, parts: Iterable[dict[str, np.ndarray]]) -> Cloud:
+    """Build a cloud of `count` points from the columns of one block of rows after another."""
+    parts = iter(parts)
+    first = next(parts)
+    position, normal = find_names(first, POSITION_NAMES), find_names(first, NORMAL_NAMES)
     if not position:
-        raise RegrowError(f"the points have no x, y and z, only {', '.join(columns)}")
-    xyz = _stack(columns, position, np.float64)
-    normals = _stack(columns, normal, np.float32) if normal else None
-    used, rgb = position + normal, None
-    if colour:
-        given = _stack(columns, colour, np.uint8)
-        rgb = eight_bit(given)
-        if rgb is given or np.array_equal(rgb, given):  # finer colours stay among the fields as well
-            used += colour
+        raise RegrowError(f"the points have no x, y and z, only {', '.join(first)}")
+    xyz = np.empty((count, 3), _common_type(first, position, np.float64))
+    normals = np.empty((count, 3), _common_type(first, normal, np.float32)) if normal else None
+    targets = dict(zip(position, xyz.T, strict=True))
+    if normals is not None:
+        targets.update(zip(normal, normals.T, strict=True))
+    colour, rgb = find_names(first, COLOUR_NAMES), None
+    if colour and _common_type(first, colour, np.uint8) == np.uint8:
+        rgb = np.empty((count, 3), np.uint8)
+        targets.update(zip(colour, rgb.T, strict=True))
     fields = {
-        name: values.astype(values.dtype.newbyteorder("=")) for name, values in columns.items() if name not in used
+        name: np.empty((count, *values.shape[1:]), values.dtype.newbyteorder("="))
+        for name, values in first.items()
+        if name not in targets
     }
-    return Cloud(xyz, normals, rgb, None if faces is None else checked_faces(faces, len(xyz)), fields)
+    start = 0
+    for part in chain([first], parts):
+        rows = slice(start, start := start + len(part[position[0]]))
+        for name, target in (targets | fields).items():
+            target[rows] = part[name]
+    return Cloud(xyz.astype(np.float64, copy=False), normals, take_colour(fields) if rgb is None else rgb, None, fields)
 
 
-def _stack(columns: dict[str, np.ndarray], names: list[str], at_least: type) -> np.ndarray:
+def take_triple(fields: dict[str, np.ndarray], names: list[str], at_least: type) -> np.ndarray:
+    """Move three fields into an (N, 3) array."""
+    dtype = _common_type(fields, names, at_least)
+    return np.stack([fields.pop(name) for name in names], axis=1, dtype=dtype)
+
+
+def take_colour(fields: dict[str, np.ndarray]) -> np.ndarray | None:
+    """Move the colour out of the fields, as (N, 3) uint8. A colour on another scale also stays among them."""
+    if not (names := find_names(fields, COLOUR_NAMES)):
+        return None
+    given = take_triple(dict(fields), names, np.uint8)
+    rgb = eight_bit(given)
+    if all(np.array_equal(rgb[rows], given[rows]) for rows in blocks(len(rgb))):
+        for name in names:
+            del fields[name]
+    return rgb
+
+
+def with_unpacked_colour(cloud: Cloud) -> Cloud:
+    """Split PCL's field 0xAARRGGBB, which is stored as a number or as the float with the same bits."""
+    fields = dict(cloud.fields)
+    found = find_names(fields, PACKED_COLOUR_NAMES)
+    if not found or fields[found[0]].ndim > 1 or fields[found[0]].dtype.kind not in "iuf":
+        return cloud
+    packed = fields.pop(found[0])
+    as_bits = packed.dtype.kind == "f" and not is_whole(packed, 0, 2**32 - 1)
+    blue, green, red, alpha = packed.astype("<f4" if as_bits else "<u4", copy=False).view(np.uint8).reshape(-1, 4).T
+    if found[0].lower() == "rgba" and alpha.any():
+        fields.setdefault("alpha", alpha.copy())
+    return replace(cloud, rgb=np.stack([red, green, blue], axis=1), fields=fields)
+
+
+def _common_type(columns: dict[str, np.ndarray], names: list[str], at_least: type) -> np.dtype:
     arrays = [columns[name] for name in names]
-    if any(array.ndim != 1 or array.dtype.kind == "U" for array in arrays):
+    if any(array.ndim != 1 or array.dtype.kind not in "biuf" for array in arrays):
         raise RegrowError(f"{', '.join(names)} must each be one number per point")
-    with np.errstate(invalid="ignore"):  # widening a signalling NaN
-        return np.stack(arrays, axis=1, dtype=np.result_type(at_least, *arrays))
+    return np.result_type(at_least, *arrays)
 
 
 def csv_cell(text: str) -> str:
     """Quote text for a CSV file. An apostrophe in front keeps a spreadsheet from running it as a formula."""
-    if re.match(r"'*\s*[=+\-@]|'*[\t\r]", text):
-        text = f"'{text}"
+    text = f"'{text}" if _FORMULA.match(text) else text
     return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",;|\t\r\n]|^\s|\s$', text) else text
+
+
+def unguarded(cell: str) -> str:
+    """Take off the apostrophe that `csv_cell` put in front of a formula."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

@@ -4,7 +4,9 @@ The table names the modules that have `read(path)`, `write_result(file, cloud, r
 Each is imported on first use, and its errors leave the file's name to `naming`.
 """
 
+import csv
 import importlib
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,7 +18,7 @@ import numpy as np
 from regrow.cloud import NONE, Cloud, Scene
 from regrow.errors import RegrowError, naming
 from regrow.io.atomic import atomic_write
-from regrow.io.columns import check_count, is_whole
+from regrow.io.columns import LAS_HEADER, check_count, is_whole, warn
 from regrow.io.labels import labelled_scene, without_result
 from regrow.result import Segmentation
 
@@ -28,10 +30,16 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    ".ply": Format("ply", "ply"),
-    ".pcd": Format("pcd"),
+    ".ply": Format("ply", "ply_writer"),
+    ".pcd": Format("pcd", "pcd"),
+    ".las": Format("las", "las_writer"),
+    ".laz": Format("las", "laz_writer"),
+    ".e57": Format("e57"),
+    ".pts": Format("pts"),
+    ".ptx": Format("ptx"),
     ".npz": Format("npz", "npz", "npz"),
-    ".csv": Format("text", None, "text"),
+    ".npy": Format("npy"),
+    ".csv": Format("text", "csv_writer", "text"),
     ".txt": Format("text"),
     ".xyz": Format("text"),
     ".asc": Format("text"),
@@ -51,7 +59,7 @@ def is_readable(path: Path) -> bool:
 def read(path: str | Path) -> Cloud:
     """Read a point cloud or mesh, in file order and world coordinates."""
     path = Path(path)
-    with naming(path):
+    with parsing(path, f"a valid {path.suffix[1:].upper()} file"), np.errstate(all="ignore"):
         if path.is_dir():
             raise RegrowError("is a folder, not a file")
         if path.stat().st_size == 0:
@@ -78,8 +86,11 @@ def write(path: str | Path, cloud: Cloud, result: Segmentation | np.ndarray) -> 
     """Write the cloud with its segmentation, or with plain (N,) labels, -1 for none."""
     path = Path(path)
     writer = _writer(path, "write_result")
-    with atomic_write(path) as file, naming(path, "written"):
+    with atomic_write(path) as file, naming(path, "written"), np.errstate(all="ignore"):
         writer(file, without_result(cloud), _checked(cloud, result))
+    records = [*las.vlrs, *(las.evlrs or [])] if (las := cloud.metadata.get(LAS_HEADER)) else []
+    if FORMATS[path.suffix.lower()].read != "las" and any(record.user_id == "LASF_Projection" for record in records):
+        warn("only LAS and LAZ record the coordinate reference system; the coordinates stay as they are")
 
 
 def _checked(cloud: Cloud, result: Segmentation | np.ndarray) -> Segmentation:
@@ -112,7 +123,7 @@ def parsing(path: Path, expected: str) -> Iterator[None]:
             yield
         except RegrowError:
             raise
-        except (ValueError, LookupError, TypeError) as error:
+        except (ValueError, LookupError, TypeError, ArithmeticError, struct.error, csv.Error) as error:
             raise RegrowError(f"is cut short or damaged: expected {expected} ({error})") from error
 
 

@@ -1,15 +1,18 @@
 """Labels among a cloud's fields: true segments, and what an earlier result left behind."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from regrow.cloud import NONE, Cloud, Scene
+from regrow.cloud import NONE, OBJECT, Cloud, Scene
 from regrow.errors import RegrowError
-from regrow.io.columns import SCAN_RGB, eight_bit, find_names, is_whole, plain_name
+from regrow.io.columns import RGB, SCAN_RGB, blocks, find_names, is_whole, plain_name, take_colour
+from regrow.io.legends import LEGENDS
 from regrow.io.palette import segment_colours
 
 LABEL_NAMES = ("instance", "instance_id", "object_id", "segment", "segment_id", "label")  # the first found counts
+RESULT_NAMES = ("segment", "segment_kind", "segment_confidence", "segment_class")
 PAPER_STRUCTURE = 6  # the paper's segments 0 to 5 are the floor, the ceiling and four walls
 
 
@@ -28,6 +31,8 @@ def labelled_scene(name: str, cloud: Cloud, is_table: bool) -> Scene:
         raise RegrowError(f"has no labels: {found[0]} marks every point as unlabelled")
     if flag := find_names(fields, [["structure"]]):
         structure = _whole_numbers(fields, flag[0], 0) > 0
+    elif plain_name(found[0]) == "segment" and (kind := find_names(fields, [["segment_kind"]])):
+        structure = _whole_numbers(fields, kind[0], NONE) > OBJECT
     elif is_table and cloud.normals is not None and plain_name(found[0]) == "segment":
         structure = (instance != NONE) & (instance < PAPER_STRUCTURE)
     else:
@@ -47,14 +52,28 @@ def _whole_numbers(fields: dict[str, np.ndarray], name: str, missing: int) -> np
 def without_result(cloud: Cloud) -> Cloud:
     """Make room for new labels: the old ones become `previous_segment`, and the scan gets its own colour back."""
     fields, rgb = dict(cloud.fields), cloud.rgb
-    painted = fields.get("scalar_segment")
-    if painted is not None and painted.dtype.kind == "i" and np.array_equal(rgb, segment_colours(painted)):  # type: ignore[arg-type]
+    if rgb is not None and _is_painted(rgb, fields.get("scalar_segment")):
         rgb = None
         if all(name in fields for name in SCAN_RGB):
-            rgb = eight_bit(np.stack([fields[name] for name in SCAN_RGB], axis=1))
-            fields = {
-                name: values for name, values in fields.items() if name not in SCAN_RGB or values.dtype != np.uint8
-            }
-    for name in [name for name in fields if plain_name(name) == "segment"]:
-        fields["previous_segment"] = fields.pop(name)
-    return replace(cloud, rgb=rgb, fields=fields)
+            own = {name: fields.pop(stored) for name, stored in zip(RGB, SCAN_RGB, strict=True)}
+            rgb = take_colour(own)
+            fields |= own
+    metadata = cloud.metadata
+    if legends := metadata.get(LEGENDS):
+        metadata = metadata | {LEGENDS: _as_previous(legends)}
+    return replace(
+        cloud, rgb=rgb, fields=_as_previous(fields), face_fields=_as_previous(cloud.face_fields), metadata=metadata
+    )
+
+
+def _is_painted(rgb: np.ndarray, labels: np.ndarray | None) -> bool:
+    if labels is None or labels.dtype.kind not in "if":  # CloudCompare saves every field as floats
+        return False
+    return all(np.array_equal(rgb[rows], segment_colours(labels[rows])) for rows in blocks(len(rgb)))
+
+
+def _as_previous(fields: dict[str, Any]) -> dict[str, Any]:
+    """Rename the fields of a result. Those of the result before it go."""
+    found = {name: f"previous_{own}" for own in RESULT_NAMES for name in find_names(fields, [[own]])}
+    older = {f"previous_{own}" for own in RESULT_NAMES} if found else set()
+    return {found.get(name, name): values for name, values in fields.items() if name not in older}

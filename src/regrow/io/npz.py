@@ -1,22 +1,28 @@
 """Our own format for scenes and results: named NumPy arrays in a zip file, never pickled."""
 
-import math
+import lzma
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from tokenize import TokenError
 from typing import BinaryIO
 
 import numpy as np
-from numpy.lib import format as npy
+from numpy.lib.format import write_array
 
-from regrow.cloud import Cloud, Scene
+from regrow.cloud import NONE, Cloud, Scene, Skin
 from regrow.errors import RegrowError
-from regrow.io.columns import check_count, checked_faces, cut_short, eight_bit
+from regrow.io import npy
+from regrow.io.columns import check_count, checked_faces, eight_bit, warn
+from regrow.io.legends import LEGENDS
+from regrow.io.outgoing import segment_columns
 from regrow.result import Segmentation
 
 VERSION = 1
 _VERSION_KEY = "regrow_version"
+_OWN_NAMES = (_VERSION_KEY, "xyz", "normals", "rgb", "faces")
+_OF_FACES, _UV, _LEGEND = "face_", "face_uv", "_class_names"
 _MAX_DEFLATE_RATIO = 1032
 
 
@@ -35,42 +41,54 @@ def read(path: Path) -> Cloud:
     for name in ("instance", "structure", "segment"):
         if name in arrays and arrays[name].shape[:1] != (len(xyz),):
             raise RegrowError(f"{name} has shape {arrays[name].shape}, but there are {len(xyz)} points")
+    check_count(len(xyz))
+    faces = None if faces is None else checked_faces(faces, len(xyz))
+    legends = {
+        name.removesuffix("_names"): arrays.pop(name).tolist()
+        for name, values in list(arrays.items())
+        if name.endswith(_LEGEND)
+        and name.removesuffix("_names") in arrays
+        and (values.dtype.kind, values.ndim) == ("U", 1)
+    }
+    skin, face_fields = None, {}
+    if faces is not None:
+        if _UV in arrays and arrays[_UV].shape == (len(faces), 3, 2):
+            skin = Skin(arrays.pop(_UV).astype(np.float32, copy=False), np.full(len(faces), NONE, np.int32))
+        of_faces = [name for name in arrays if name.startswith(_OF_FACES) and arrays[name].shape[:1] == (len(faces),)]
+        face_fields = {name.removeprefix(_OF_FACES): arrays.pop(name) for name in of_faces}
     return Cloud(
         xyz.astype(np.float64, copy=False),
         None if normals is None else normals.astype(np.result_type(normals, np.float32), copy=False),
         None if rgb is None else eight_bit(rgb),
-        None if faces is None else checked_faces(faces, len(xyz)),
+        faces,
         {name: values for name, values in arrays.items() if values.shape[:1] == (len(xyz),)},
+        skin,
+        face_fields,
+        {LEGENDS: legends} if legends else {},
     )
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
     try:
         with zipfile.ZipFile(path) as archive:
-            return {
-                member.filename.removesuffix(".npy"): _load_array(archive, member, path.stat().st_size)
-                for member in archive.infolist()
-                if member.filename.endswith(".npy")
-            }
-    except RegrowError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, SyntaxError, TokenError) as error:
+            members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+            members.sort(
+                key=lambda member: member.filename != "xyz.npy"
+            )  # its count is checked before anything is read
+            size = path.stat().st_size
+            return {member.filename.removesuffix(".npy"): _load_array(archive, member, size) for member in members}
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError) as error:
         raise RegrowError(f"is not an NPZ file, or is cut short or damaged: {error}") from error
 
 
 def _load_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, archive_size: int) -> np.ndarray:
-    """`np.load` allocates whatever an array's header claims, so compare that with the file first."""
     with archive.open(member) as file:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        shape, _, dtype = read_header(file)
-        if dtype.hasobject:
-            raise RegrowError(f"{member.filename} holds pickled objects, which could run code: save plain arrays")
+        shape, _ = npy.read_header(file, member.filename)  # type: ignore[arg-type]
         if member.filename == "xyz.npy" and shape:
             check_count(shape[0])
-        if math.prod(shape) * dtype.itemsize > min(member.file_size, archive_size * _MAX_DEFLATE_RATIO):
-            raise cut_short(f"{member.filename} of shape {shape}")
-        file.seek(0)
-        return npy.read_array(file, allow_pickle=False)
+        ratio = 1 if member.compress_type == zipfile.ZIP_STORED else _MAX_DEFLATE_RATIO
+        room = min(member.file_size, min(member.compress_size, archive_size) * ratio)
+        return npy.read_array(file, member.filename, room)  # type: ignore[arg-type]
 
 
 def _take_triples(arrays: dict[str, np.ndarray], name: str, rows: int | None = None) -> np.ndarray | None:
@@ -81,25 +99,42 @@ def _take_triples(arrays: dict[str, np.ndarray], name: str, rows: int | None = N
 
 
 def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
-    """Write the cloud and `segment`."""
-    _save(file, cloud, segment=result.labels)
+    """Write the cloud, `segment` and what goes with it, and for a mesh `face_segment`."""
+    _save(file, cloud, _result_arrays(result))
+
+
+def _result_arrays(result: Segmentation) -> Iterator[tuple[str, np.ndarray]]:
+    for name, entry in segment_columns(result, result.labels):
+        yield name, entry.rows(slice(None))
+        if entry.legend is not None:
+            yield f"{name}_names", np.array(entry.legend, dtype=str)
+    if result.face_labels is not None:
+        yield f"{_OF_FACES}segment", result.face_labels
 
 
 def write_scene(file: BinaryIO, scene: Scene) -> None:
     """Write the cloud, `instance` and `structure`."""
-    _save(file, scene.cloud, instance=scene.instance, structure=scene.structure)
+    _save(file, scene.cloud, [("instance", scene.instance), ("structure", scene.structure)])
 
 
-def _save(file: BinaryIO, cloud: Cloud, **labels: np.ndarray) -> None:
-    arrays = {_VERSION_KEY: VERSION, "xyz": cloud.xyz, "normals": cloud.normals, "rgb": cloud.rgb, "faces": cloud.faces}
-    arrays |= labels
+def _save(file: BinaryIO, cloud: Cloud, labels: Iterable[tuple[str, np.ndarray]]) -> None:
+    own = dict(zip(_OWN_NAMES, (np.array(VERSION), cloud.xyz, cloud.normals, cloud.rgb, cloud.faces), strict=True))
+    if cloud.skin is not None:
+        own[_UV] = cloud.skin.uv
+        if any(material.texture for material in cloud.skin.materials):
+            warn("NPZ keeps a mesh's texture coordinates, but not its images: use .ply or .glb")
+    others = [(_OF_FACES + name, values) for name, values in cloud.face_fields.items()]
     for name, values in cloud.fields.items():
-        while name in arrays:
-            name = f"scan_{name}"
-        arrays[name] = values
+        others.append((f"scan_{name}" if cloud.faces is not None and name.startswith(_OF_FACES) else name, values))
+    others += [(f"{name}_names", np.array(text, dtype=str)) for name, text in cloud.metadata.get(LEGENDS, {}).items()]
+    taken = set()
     # np.savez takes the names as keywords, so a field could not be called `file`.
     with zipfile.ZipFile(file, "w") as archive:
-        for name, array in arrays.items():
+        for wanted, array in chain(own.items(), labels, others):
+            name = wanted.replace("\0", "_")
+            while name in taken:
+                name = f"scan_{name}"
+            taken.add(name)
             if array is not None:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    npy.write_array(member, np.asarray(array), allow_pickle=False)
+                    write_array(member, array.astype(str) if array.dtype.hasobject else array, allow_pickle=False)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 GREY = (200, 200, 200)
-COLOURS = 512  # ids further apart than this share a colour
+COLOURS = 512  # a power of two; ids further apart than this share a colour
 
 # OKLab (Ottosson 2020), in which distance follows perceived difference.
 _RGB_TO_CONES = np.array([[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]])
@@ -36,7 +36,8 @@ def _palette() -> np.ndarray:
     return np.array([*colours, GREY], dtype=np.uint8)
 
 
-def segment_colours(labels: np.ndarray) -> np.ndarray:
-    """Return (N, 3) uint8 colours for (N,) integer labels: light grey for -1."""
-    labels = np.asarray(labels, dtype=np.int64)
-    return _palette().take(np.where(labels < 0, COLOURS, labels % COLOURS), axis=0)
+def segment_colours(labels: np.ndarray, channel: int | slice = slice(None)) -> np.ndarray:
+    """Return (N, 3) uint8 colours for (N,) integer labels, or one channel of them: light grey for -1."""
+    labels = np.asarray(labels)
+    labels = labels if labels.dtype == np.int32 else labels.astype(np.int64, copy=False)
+    return _palette()[:, channel].take(np.where(labels < 0, COLOURS, labels & (COLOURS - 1)), axis=0)

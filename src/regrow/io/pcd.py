@@ -1,40 +1,53 @@
-"""The Point Cloud Library's PCD, through pypcd4."""
+"""The Point Cloud Library's PCD. pypcd4 parses the header; its own reader rounds ASCII and mixes up array fields."""
 
+import re
 import struct
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
+import lzf
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
-from pypcd4 import Encoding, MetaData, PointCloud
 
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError
-from regrow.io.columns import RGB, XYZ, check_count, check_unique, cloud_from_columns, cut_short, find_names, is_whole
+from regrow.io import columns as named
+from regrow.io import outgoing
+from regrow.io.ascii_numbers import read_numbers
+from regrow.io.legends import legend_lines, with_legends
+from regrow.result import Segmentation
 
-_MAX_HEADER_BYTES = 1 << 16
+if TYPE_CHECKING:
+    from pypcd4 import MetaData
+
+GRID = "pcd"  # in `Cloud.metadata`: the width, height and viewpoint of the file that was read
+_MAX_HEADER_BYTES = 1 << 20
 _MAX_LZF_RATIO = 88  # a back-reference of 3 bytes stands for at most 264
-_PACKED = ("rgb", "rgba")
-_PADDING = "#$%&~~"  # how pypcd4 starts the name that it gives a padding field, `_`
+_MAX_NAME = 200
+_PADDING = "_"
 
 
 def read(path: Path) -> Cloud:
     """Read all three encodings. VIEWPOINT is the sensor's pose, and as in PCL it does not move the points."""
     with path.open("rb") as file:
-        header = _read_header(file)
-        check_count(header.points)
-        check_unique(header.fields)
-        try:
-            _check_size(file, header, path.stat().st_size - file.tell())
-            table = _read_ascii(file, header) if header.data == Encoding.ASCII else PointCloud.from_path(path).pc_data
-            if len(table) != header.points:
-                raise ValueError("another number of rows")
-        except (ValueError, LookupError, RuntimeError, TypeError, struct.error) as error:
-            raise cut_short(f"{header.points:,} points") from error
-    return cloud_from_columns(_unpack_colour(_columns(table, header)))
+        header, comments = _read_header(file)
+        named.check_count(header.points)
+        layout, available = _layout(header), path.stat().st_size - file.tell()
+        if header.data == "ascii":
+            cloud = named.cloud_from_columns(_read_ascii(file, header, layout, available))
+        elif header.data == "binary":
+            if header.points * layout.itemsize > available:
+                raise named.cut_short(f"{header.points:,} points")
+            cloud = named.cloud_from_blocks(header.points, named.read_records(file, layout, header.points))
+        else:
+            cloud = named.cloud_from_columns(_decompress(file, header.points, layout, available))
+    grid = {"width": header.width, "height": header.height, "viewpoint": header.viewpoint}
+    return with_legends(replace(named.with_unpacked_colour(cloud), metadata={GRID: grid}), comments)
 
 
-def _read_header(file: BinaryIO) -> MetaData:
+def _read_header(file: BinaryIO) -> tuple["MetaData", list[str]]:
+    from pypcd4 import MetaData  # slow to import, and the writer does without
+
     lines: list[str] = []
     while (line := file.readline(_MAX_HEADER_BYTES)) and file.tell() < _MAX_HEADER_BYTES:
         lines.append(line.decode("utf-8-sig", errors="replace").strip())
@@ -42,65 +55,113 @@ def _read_header(file: BinaryIO) -> MetaData:
             break
     else:
         raise RegrowError("is not a PCD file, or is cut short: its header has no DATA line")
+    given = {words[0]: words[1:] for line in lines if (words := line.split())}
+    names = given.get("FIELDS") or given.get("COLUMNS") or []
     try:
-        # The versions differ only in which lines they may leave out. Without COUNT, every field is one number.
-        ones = [f"COUNT {'1 ' * len(line.split()[1:])}" for line in lines if line.startswith("FIELDS")]
-        header = MetaData.parse_header([*ones, *lines, "VERSION 0.7"])
+        # The versions differ only in which lines they may leave out. pypcd4 would cut a name at its punctuation.
+        usual = [f"{key} {f'{value} ' * len(names)}" for key, value in (("SIZE", 4), ("TYPE", "F"), ("COUNT", 1))]
+        width, height = (int(given.get(key, ["1"])[0]) for key in ("WIDTH", "HEIGHT"))
+        usual += [f"WIDTH {width}", f"POINTS {width * height}"]
+        header = MetaData.parse_header([*usual, *lines, "FIELDS x", "VERSION 0.7"]).derive(fields=tuple(names))
     except (ValueError, IndexError) as error:
         raise RegrowError("the header is damaged: it needs valid FIELDS, SIZE, TYPE, WIDTH, POINTS and DATA") from error
-    if not len(header.fields) == len(header.size) == len(header.type) == len(header.count):
+    if not len(names) == len(header.size) == len(header.type) == len(header.count):
         raise RegrowError("the header is damaged: FIELDS, SIZE, TYPE and COUNT differ in length")
-    return header
+    return header, [line.lstrip("# ") for line in lines if line.startswith("#")]
 
 
-def _check_size(file: BinaryIO, header: MetaData, available: int) -> None:
-    """pypcd4 allocates whatever the header claims, so compare that with the file first."""
-    claimed = header.points * sum(size * count for size, count in zip(header.size, header.count, strict=True))
-    if header.data == Encoding.ASCII:
-        fits = 2 * header.points * sum(header.count) - 1 <= available
-    elif header.data == Encoding.BINARY:
-        fits = claimed <= available
-    else:
-        packed, unpacked = struct.unpack("<II", file.read(8))
-        fits = packed <= available - 8 and claimed == unpacked <= packed * _MAX_LZF_RATIO
-    if not fits:
-        raise ValueError("fewer bytes than the header claims")
+def _layout(header: "MetaData") -> np.dtype:
+    """One binary row. Padding has no name."""
+    names, formats, offsets, end = [], [], [], 0
+    for name, kind, size, count in zip(header.fields, header.type, header.size, header.count, strict=True):
+        if name != _PADDING:
+            names.append(name)
+            formats.append((f"<{kind.lower()}{size}", (count,) if count > 1 else ()))
+            offsets.append(end)
+        end += size * count
+    named.check_unique(names)
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": end})
 
 
-def _read_ascii(file: BinaryIO, header: MetaData) -> np.ndarray:
-    # pypcd4 would round to the declared 4 bytes, which moves survey coordinates by decimetres.
-    sizes = [
-        8 if name.lower() in XYZ + _PACKED else size for name, size in zip(header.fields, header.size, strict=True)
-    ]
-    return np.loadtxt(file, header.derive(size=tuple(sizes)).build_dtype(), ndmin=1)
-
-
-def _columns(table: np.ndarray, header: MetaData) -> dict[str, np.ndarray]:
-    columns = {}
+def _read_ascii(file: BinaryIO, header: "MetaData", layout: np.dtype, available: int) -> dict[str, np.ndarray]:
+    start, too_short = file.tell(), named.cut_short(f"{header.points:,} points")
+    unpadded = sum(count for name, count in zip(header.fields, header.count, strict=True) if name != _PADDING)
+    if 2 * header.points * unpadded - 1 > available:
+        raise too_short
+    numbers = read_numbers(file)
+    padded = len(numbers) == header.points * sum(header.count)  # PCL prints no padding, but other programs do
+    if not padded and len(numbers) != header.points * unpadded:
+        raise too_short
+    table, columns, end = numbers.reshape(header.points, -1), {}, 0
     for name, count in zip(header.fields, header.count, strict=True):
-        if name.startswith(_PADDING):
+        if name == _PADDING:
+            end += count * padded
             continue
-        if count == 1:
-            columns[name] = table[name]
-            continue
-        columns[name] = structured_to_unstructured(table[[f"{name}__{index:04d}" for index in range(count)]])
-        if header.data not in (Encoding.ASCII, Encoding.BINARY):
-            # PCL compresses a field point by point, but pypcd4 cuts it up as if it were `count` whole columns.
-            columns[name] = columns[name].T.reshape(-1, count)
+        places, dtype = range(end, end := end + count), layout[name].base
+        values = table[:, places.start] if count == 1 else table[:, places]
+        if dtype.kind != "f" and abs(values).max() >= 2**53:  # time stamps, which a float64 would round
+            file.seek(start)
+            values = np.loadtxt(file, dtype, usecols=places).reshape(values.shape)
+        # Exporters declare 4 bytes and then print survey coordinates, or a packed colour's integer, in full.
+        columns[name] = values if name.lower() in (*named.XYZ, "rgb", "rgba") else named.as_declared(values, dtype)
     return columns
 
 
-def _unpack_colour(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Split 0xAARRGGBB, which is stored as a number or as the float with the same bits."""
-    found = find_names(columns, [[name] for name in _PACKED])
-    if not found or columns[found[0]].ndim > 1:
-        return columns
-    packed = columns.pop(found[0])
-    with np.errstate(invalid="ignore"):  # some colours have the bits of a signalling NaN
-        as_bits = packed.dtype.kind == "f" and not is_whole(packed, 0, 2**32 - 1)
-    bits = packed.astype("<f4" if as_bits else "<u4")
-    blue, green, red, alpha = bits.view(np.uint8).reshape(-1, 4).T
-    columns.update(zip(RGB, (red, green, blue), strict=True))
-    if found[0].lower() == "rgba" and alpha.any():
-        columns["alpha"] = alpha
+def _decompress(file: BinaryIO, points: int, layout: np.dtype, available: int) -> dict[str, np.ndarray]:
+    """The data go field by field."""
+    packed, size = struct.unpack("<II", file.read(8))
+    dtypes = {name: layout[name] for name in layout.names or ()}
+    unpadded = points * sum(dtype.itemsize for dtype in dtypes.values())
+    fits = packed <= available - 8 and size in (unpadded, points * layout.itemsize) and size <= packed * _MAX_LZF_RATIO
+    if not fits or len(data := lzf.decompress(file.read(packed), size) or b"") != size:
+        raise named.cut_short(f"{points:,} points")
+    columns, end = {}, 0
+    for name, dtype in dtypes.items():
+        start = end if size == unpadded else points * layout.fields[name][1]  # type: ignore[index]
+        columns[name], end = np.frombuffer(data, dtype, points, start), start + points * dtype.itemsize
     return columns
+
+
+def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
+    """Write binary PCD, with PCL's names for normals and colour. An organised cloud stays so."""
+    outgoing.warn_of_faces(cloud)
+    columns = outgoing.float_columns(named.XYZ, cloud.xyz)
+    if cloud.normals is not None:
+        columns += outgoing.float_columns(named.NORMAL_NAMES[1], cloud.normals)
+    fields = outgoing.point_fields(cloud, arrays=cloud.fields)
+    if cloud.rgb is not None:
+        alpha = cloud.fields.get("alpha")
+        if alpha is not None and alpha.dtype == np.uint8 and alpha.ndim == 1 and alpha.any():
+            columns.append(("rgba", _packed(cloud.rgb, alpha, "<u4")))
+            fields = [(name, entry) for name, entry in fields if name != "alpha"]
+        else:
+            columns.append(("rgb", _packed(cloud.rgb, None, "<f4")))
+    columns += outgoing.segment_columns(result, result.labels) + fields
+    reserved = [_PADDING, *({"rgb", "rgba"} - {name for name, _ in columns[: len(columns) - len(fields)]})]
+    table = outgoing.under_free_names(columns, lambda name: re.sub(r"\W", "_", name), _MAX_NAME, reserved)
+    grid = cloud.metadata.get(GRID, {})
+    organised = grid.get("width", 0) * grid.get("height", 0) == len(cloud)
+    header = {
+        "VERSION": [0.7],
+        "FIELDS": list(table),
+        "SIZE": [entry.dtype.base.itemsize for entry in table.values()],
+        "TYPE": [entry.dtype.base.kind.upper() for entry in table.values()],
+        "COUNT": [entry.dtype.itemsize // entry.dtype.base.itemsize for entry in table.values()],
+        "WIDTH": [grid["width"] if organised else len(cloud)],
+        "HEIGHT": [grid["height"] if organised else 1],
+        "VIEWPOINT": [np.format_float_positional(x, trim="-") for x in grid.get("viewpoint", (0, 0, 0, 1, 0, 0, 0))],
+        "POINTS": [len(cloud)],
+        "DATA": ["binary"],
+    }
+    comments = [".PCD v0.7 - Point Cloud Data file format", *legend_lines(outgoing.legends_of(table))]
+    lines = [f"# {line}" for line in comments] + [" ".join(map(str, [key, *words])) for key, words in header.items()]
+    file.write("\n".join([*lines, ""]).encode())
+    outgoing.write_records(file, table.values(), len(cloud))
+
+
+def _packed(rgb: np.ndarray, alpha: np.ndarray | None, dtype: str) -> outgoing.Column:
+    def rows(some: slice) -> np.ndarray:
+        red, green, blue = rgb[some].T
+        return np.stack([blue, green, red, np.zeros_like(red) if alpha is None else alpha[some]], 1).view(dtype)[:, 0]
+
+    return outgoing.Column(np.dtype(dtype), rows)

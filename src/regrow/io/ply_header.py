@@ -34,12 +34,13 @@ class Element(NamedTuple):
     properties: list[Property]
 
 
-def read_header(file: BinaryIO) -> tuple[str, list[Element]]:
-    """Return the encoding and the elements in file order, and leave `file` at the start of the body."""
+def read_header(file: BinaryIO) -> tuple[str, list[Element], list[str]]:
+    """Return the encoding, the elements in file order and the comments, and leave `file` at the start of the body."""
     if file.readline(80).decode("utf-8-sig", errors="replace").strip().lower() != "ply":
         raise RegrowError("is not a PLY file: it does not start with 'ply'")
     encoding = ""
     elements: list[Element] = []
+    comments: list[str] = []
     while (line := file.readline(_MAX_HEADER_BYTES)).endswith(b"\n") and file.tell() < _MAX_HEADER_BYTES:
         text = line.decode(errors="replace").strip()
         try:
@@ -47,7 +48,9 @@ def read_header(file: BinaryIO) -> tuple[str, list[Element]]:
                 case ["end_header"] if encoding:
                     for element in elements:
                         check_unique([entry.name for entry in element.properties])
-                    return encoding, elements
+                    return encoding, elements, comments
+                case ["comment" | "obj_info", _, *_]:
+                    comments.append(text.split(maxsplit=1)[1])
                 case ["format", name, _] if name in _BYTE_ORDERS:
                     encoding = name
                 case ["element", name, rows] if rows.isdecimal() and len(rows) < 30:

@@ -7,33 +7,45 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from regrow.cloud import MAX_POINTS, NONE, Cloud, Scene
+from regrow.cloud import NONE, Cloud, Scene
 from regrow.errors import RegrowError
 from regrow.io import columns as named
+from regrow.io.guessing import names_by_value, titles
 from regrow.io.labels import PAPER_STRUCTURE
 from regrow.io.text_layout import ENCODING, Layout, find_layout
 
 _NAME_THEM = "name the columns in a first line such as 'id x y z nx ny nz red green blue instance'"
 _NOT_A_NUMBER = ("nan", "-nan", "na", "n/a", "#n/a", "null")
-_JUDGED_ROWS = 10_000
 
 
 def read(path: Path) -> Cloud:
     """Read a table. Its header names the columns; without one, their values do."""
     layout = find_layout(path)
-    table = _read_table(path, layout)
+    table = read_table(path, layout)
     if layout.count is not None and len(table) < layout.count:
         raise named.cut_short(f"{layout.count:,} points")
-    values = {index: _values(column, layout) for index, column in table.items()}
-    names = _names_by_value(values) if layout.names is None else _names_in_header(table, layout.names, layout.width)
-    titles = [names.get(index) or f"column_{index + 1}" for index in values]
-    named.check_unique(titles)
-    columns = dict(zip(titles, values.values(), strict=True))
-    _check_gaps(table, columns)
+    return cloud_from_table(table, layout)
+
+
+def cloud_from_table(table: pd.DataFrame, layout: Layout, intensity_first: bool = False) -> Cloud:
+    """Name the columns and check their values. `intensity_first` is as in `names_by_value`."""
+    series = dict(table.items())
+    values = {index: _values(column, layout) for index, column in series.items()}
+    if layout.names is not None:
+        names = _names_in_header(table, layout.names, layout.width)
+    else:
+        names = names_by_value(values, intensity_first)
+        x = values[next(iter(names))]
+        if len(names) > 3 and len(x) >= 5 and x[1] - x[0] == 1 and (np.diff(x) == 1).all() and not intensity_first:
+            raise RegrowError(f"the first column counts the rows, so it may be x or an id: {_NAME_THEM}")
+    named.check_unique(headings := titles(list(values), names))
+    columns = dict(zip(headings, values.values(), strict=True))
+    if any(column.hasnans for column in series.values()):
+        _check_gaps(table, columns)
     return named.cloud_from_columns(columns)
 
 
-def _read_table(path: Path, layout: Layout) -> pd.DataFrame:
+def read_table(path: Path, layout: Layout) -> pd.DataFrame:
     """Return the rows and columns that are not blank. The index is the line number, and NaN an empty cell."""
     try:
         with path.open(encoding=ENCODING, errors="replace") as file, warnings.catch_warnings():
@@ -46,7 +58,6 @@ def _read_table(path: Path, layout: Layout) -> pd.DataFrame:
                 decimal=layout.decimal,
                 header=None,
                 names=range(layout.width),
-                nrows=MAX_POINTS + 1,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,
@@ -57,7 +68,9 @@ def _read_table(path: Path, layout: Layout) -> pd.DataFrame:
         counted = f" (counting from the first point, in line {layout.skipped + 1})" if layout.skipped else ""
         raise RegrowError(f"the table is damaged: {cause}{counted}") from error
     table.index += layout.skipped + 1
-    return table.dropna(how="all").dropna(how="all", axis="columns")
+    if any(column.hasnans for _, column in table.items()):
+        return table.dropna(how="all").dropna(how="all", axis="columns")
+    return table
 
 
 def _values(column: pd.Series, layout: Layout) -> np.ndarray:
@@ -72,19 +85,21 @@ def _values(column: pd.Series, layout: Layout) -> np.ndarray:
         is_number = pd.to_numeric(cells, errors="coerce").notna()
         is_word = ~is_number & (cells != "nan")
         if is_word.sum() > is_number.sum() and not cells[is_word].str.fullmatch(r"[-+\d.,? ]+").all():
-            return column.fillna("").to_numpy(dtype=str)
+            codes, words = column.fillna("").astype(str).factorize()
+            return np.array([named.unguarded(word) for word in words])[codes]
         if is_word.any():
             line = is_word.idxmax()
             raise RegrowError(f"line {line}: {str(column[line])[:40]!r} in column {column.name + 1} is not a number")
         column = cells
     values = column.to_numpy(dtype=np.float64)
-    return values.astype(np.int64) if named.is_whole(values, -(2**53), 2**53) else values
+    whole = all(named.is_whole(part, -(2**53), 2**53) for part in (values[:100], values))
+    return values.astype(np.int64) if whole else values
 
 
 def _names_in_header(table: pd.DataFrame, header: list[str], width: int) -> dict[int, str]:
     if max(table.columns) >= len(header) or any(header[width:]):
         raise RegrowError(f"the header names {len(header)} columns, but line {table.index[0]} has {width}")
-    return dict(enumerate(header))
+    return dict(enumerate(map(named.unguarded, header)))
 
 
 def _check_gaps(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> None:
@@ -97,48 +112,6 @@ def _check_gaps(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> None:
         gaps |= empty[last]
     if gaps.any():
         raise RegrowError(f"line {gaps.idxmax()}: a value is missing; if it is unknown, write nan")
-
-
-def _names_by_value(columns: dict[int, np.ndarray]) -> dict[int, str]:
-    """Name the columns of a headerless table, as far as their values leave no doubt."""
-    numeric = [index for index, column in columns.items() if column.dtype.kind != "U"]
-    values = [columns[index] for index in numeric]
-    if len(values) < 3:
-        raise RegrowError("the table has fewer than three columns of numbers")
-    if len(values) > 3 and len(values[0]) >= 5 and (np.diff(values[0]) == 1).all():
-        raise RegrowError(f"the first column counts the rows, so it may be x or an id: {_NAME_THEM}")
-    names = [*named.XYZ, *[""] * (len(values) - 3)]
-    step = max(1, len(values[0]) // _JUDGED_ROWS)
-    triples = {
-        start: np.nan_to_num(np.stack([column[::step] for column in values[start : start + 3]], axis=1, dtype=float))
-        for start in range(3, len(values) - 2)
-    }
-    normals = [start for start, triple in triples.items() if _are_unit(triple)]
-    if not normals and len(values) in (6, 7) and _are_directions(triples[3]):
-        normals = [3]
-    if normals:
-        names[normals[0] : normals[0] + 3] = named.NORMALS
-        triples = {start: triple for start, triple in triples.items() if abs(start - normals[0]) >= 3}
-    colours = [start for start, triple in triples.items() if _are_colours(triple)]
-    if len(colours) == 1:
-        names[colours[0] : colours[0] + 3] = named.RGB
-    if names[3:] == [*named.NORMALS, ""]:
-        names[6] = "segment"
-    return dict(zip(numeric, names, strict=True))
-
-
-def _are_unit(triple: np.ndarray) -> bool:
-    lengths = np.linalg.norm(triple[triple.any(axis=1)], axis=1)
-    return len(lengths) > 0 and bool(np.mean(abs(lengths - 1) < 0.02) > 0.9)
-
-
-def _are_directions(triple: np.ndarray) -> bool:
-    """Normals that were left at zero, or averaged and not scaled back to unit length."""
-    return not triple.any() or bool(triple.min() < 0 and abs(triple).max() <= 1.001)
-
-
-def _are_colours(triple: np.ndarray) -> bool:
-    return named.is_whole(triple, 0, 255) or bool(triple.min() >= 0 and triple.max() <= 1)
 
 
 def write_scene(file: BinaryIO, scene: Scene) -> None:

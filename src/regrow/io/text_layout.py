@@ -5,11 +5,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from regrow.cloud import MAX_POINTS
 from regrow.errors import RegrowError
-from regrow.io.columns import POSITION_NAMES, find_names
+from regrow.io.columns import POSITION_NAMES, check_count, cut_short, find_names
 
 ENCODING = "utf-8-sig"
 _SAMPLE_BYTES = 1 << 16
+_SAMPLE_LINES = 200
 _DELIMITERS = ";\t|, "  # a space stands for any run of white space; on a tie the earlier wins
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)|//")  # but not a spreadsheet's #N/A or #VALUE!
 _NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
@@ -31,8 +33,10 @@ def find_layout(path: Path) -> Layout:
         sample = file.read(_SAMPLE_BYTES)
     if "\0" in sample:
         raise RegrowError("is not UTF-8 text: if it is a table, save it as CSV UTF-8")
-    lines = sample.split("\n")[: -1 if len(sample) == _SAMPLE_BYTES else None][:300]
-    tables = {delimiter: [_cells(line, delimiter) for line in lines] for delimiter in _DELIMITERS}
+    lines = sample.split("\n")[: -1 if len(sample) == _SAMPLE_BYTES else None][:_SAMPLE_LINES]
+    tables = {
+        delimiter: [_cells(line, delimiter) for line in lines] for delimiter in _DELIMITERS if delimiter in f"{sample} "
+    }
     delimiter = max(tables, key=lambda key: sum(len(_numbers(row)) for row in tables[key] if _is_point(row)))
     rows = tables[delimiter]
     points = [row for row in rows if _is_point(row)]
@@ -42,6 +46,7 @@ def find_layout(path: Path) -> Layout:
     numbers = "".join(number for row in points for number in _numbers(row))
     counts = [int(text) for row in rows[:skipped] if len(_numbers(row)) == 1 and (text := "".join(row)).isdecimal()]
     _check_last_row(path, delimiter, points)
+    _check_size(path, counts[-1] if counts else 0)
     return Layout(
         delimiter,
         "," if numbers.count(",") > numbers.count(".") else ".",
@@ -79,6 +84,20 @@ def _header(preamble: list[str], delimiter: str, width: int) -> list[str] | None
         if len(names := _cells(line, delimiter)) == width and all(names[1:3]):
             raise RegrowError(f"the header {line.strip()[:80]!r} must name the coordinate columns x, y and z")
     return None
+
+
+def _check_size(path: Path, claimed: int) -> None:
+    """Refuse a false count, and a table past the limit, without holding any of it in memory."""
+    most = (path.stat().st_size + 1) // len("0 0 0\n")
+    check_count(claimed or 1)
+    if claimed > most:
+        raise cut_short(f"{claimed:,} points")
+    if most > MAX_POINTS:
+        lines = 0
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                if (lines := lines + (chunk.count(b"\n") or chunk.count(b"\r"))) > MAX_POINTS + _SAMPLE_LINES:
+                    raise RegrowError(f"the table has more rows than the limit of {MAX_POINTS:,}")
 
 
 def _check_last_row(path: Path, delimiter: str, points: list[list[str]]) -> None:
