@@ -5,48 +5,46 @@ import numpy as np
 from regrow.parallel import kernel
 
 FINEST = 1e-6  # of the cloud's extent: a voxel this small merges only duplicates
-
-
-@kernel
-def _slot(x: int, y: int, z: int, mask: int) -> int:
-    mixed = x * 0x2545F4914F6CDD1D + y * 0x1B03738712FAD5C9 + z * 0x5851F42D4C957F2D
-    return (mixed ^ (mixed >> 32)) & mask
+BLOCK = 1 << 13  # points hashed before any is looked up, so that the look-ups can wait for memory together
 
 
 @kernel
 def _doubled(table: np.ndarray) -> np.ndarray:
-    larger = np.full((2 * len(table), 4), -1, np.int64)
+    larger = np.full((2 * len(table), 2), -1, np.int64)
     mask = len(larger) - 1
     for old in range(len(table)):
-        if table[old, 3] >= 0:
-            slot = _slot(table[old, 0], table[old, 1], table[old, 2], mask)
-            while larger[slot, 3] >= 0:
+        if table[old, 1] >= 0:
+            slot = (table[old, 0] >> 32) & mask
+            while larger[slot, 1] >= 0:
                 slot = (slot + 1) & mask
-            for column in range(4):
-                larger[slot, column] = table[old, column]
+            larger[slot, 0], larger[slot, 1] = table[old, 0], table[old, 1]
     return larger
 
 
 @kernel
-def _fill(
-    xyz: np.ndarray, origin: np.ndarray, size: float, table: np.ndarray, voxel: np.ndarray, row: int, count: int
-) -> tuple[int, int]:
-    """Enter points from `row` on until the table is half full. Return the next row and the voxels so far."""
-    mask = len(table) - 1
-    while row < len(xyz) and 2 * count < len(table):
+def _hash(xyz: np.ndarray, origin: np.ndarray, size: float, keys: np.ndarray) -> None:
+    """An odd key for each point's voxel, and 0 for none. Two voxels with one key are over a million voxels apart."""
+    for row in range(len(xyz)):
         u, v, w = (xyz[row, 0] - origin[0]) / size, (xyz[row, 1] - origin[1]) / size, (xyz[row, 2] - origin[2]) / size
-        voxel[row] = -1
+        keys[row] = 0
         if abs(u) + abs(v) + abs(w) < 1e15:  # false for NaN, infinity and the huge values that stand in for them
             x, y, z = np.int64(np.floor(u + 0.5)), np.int64(np.floor(v + 0.5)), np.int64(np.floor(w + 0.5))
-            slot = _slot(x, y, z, mask)
-            while table[slot, 3] >= 0 and (table[slot, 0] != x or table[slot, 1] != y or table[slot, 2] != z):
-                slot = (slot + 1) & mask
-            if table[slot, 3] < 0:
-                table[slot, 0], table[slot, 1], table[slot, 2], table[slot, 3] = x, y, z, count
-                count += 1
-            voxel[row] = table[slot, 3]
-        row += 1
-    return row, count
+            keys[row] = 2 * (x * 0x2545F4914F6CDD1D + y * 0x1B03738712FAD5C9 + z * 0x5851F42D4C957F2D) + 1
+
+
+@kernel
+def _number(keys: np.ndarray, table: np.ndarray, voxel: np.ndarray, count: int) -> int:
+    """Enter the keys in a table that has room for them. Return the voxels so far."""
+    mask = len(table) - 1
+    for row in range(len(keys)):
+        slot = (keys[row] >> 32) & mask
+        while table[slot, 0] != keys[row] and table[slot, 1] >= 0:
+            slot = (slot + 1) & mask
+        if table[slot, 1] < 0 and keys[row]:
+            table[slot, 0], table[slot, 1] = keys[row], count
+            count += 1
+        voxel[row] = table[slot, 1]
+    return count
 
 
 def assign_voxels(xyz: np.ndarray, origin: np.ndarray, size: float) -> tuple[np.ndarray, int]:
@@ -54,12 +52,14 @@ def assign_voxels(xyz: np.ndarray, origin: np.ndarray, size: float) -> tuple[np.
 
     `xyz` is contiguous (N, 3) float64. One voxel is centred on `origin`.
     """
-    voxel = np.empty(len(xyz), np.int32)
-    table = np.full((1 << 15, 4), -1, np.int64)  # open addressing; a row is a voxel's coordinates and number
-    row, count = _fill(xyz, origin, size, table, voxel, 0, 0)
-    while row < len(xyz):
-        table = _doubled(table)
-        row, count = _fill(xyz, origin, size, table, voxel, row, count)
+    voxel, keys, count = np.empty(len(xyz), np.int32), np.empty(BLOCK, np.int64), 0
+    table = np.full((4 * BLOCK, 2), -1, np.int64)  # open addressing; a row is a voxel's key and number
+    for start in range(0, len(xyz), BLOCK):
+        block = xyz[start : start + BLOCK]
+        if 2 * (count + len(block)) > len(table):
+            table = _doubled(table)
+        _hash(block, origin, size, keys)
+        count = _number(keys[: len(block)], table, voxel[start:], count)
     return voxel, count
 
 
