@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -43,6 +43,13 @@ def require_count(name: str, value: object, least: int = 1) -> None:
     """Refuse a setting that is not a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise RegrowError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_positive(name: str, value: object, most: float = float("inf")) -> None:
+    """Refuse a setting that is not a number above 0 and up to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= most:
+        bound = f" and at most {most:g}" if most < float("inf") else ""
+        raise RegrowError(f"{name} must be a number above 0{bound}, not {value!r}")
 
 
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -25,7 +25,8 @@ def job(config: dict[str, Any], folder: Path) -> None:
 
     from regrow.evaluation.scoring import score_table, write_scores
     from regrow.scenes.sources import Split
-    from regrow.training.assembly import import_modules, scene_entries
+    from regrow.training.assembly import scene_entries
+    from regrow.training.settings import import_modules
 
     require_choice("split", config["split"], get_args(Split))
     import_modules(config)

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ Job = Callable[[dict[str, Any], Path], Any]  # takes the resolved config and the
 
 def run_with_hydra(command: str, job: Job, arguments: list[str]) -> None:
     """Compose conf/`command`.yaml with the overrides in `arguments`, and run the job or, with -m, a sweep of them."""
+    group, _, name = command.rpartition("/")  # a folder of conf/ may be a root, with groups of its own
+    root = str(resources.files("regrow.conf") / group) if group else "pkg://regrow.conf"
     command_line = list(sys.argv)
     failures: list[Exception] = []
     _register_resolvers()
@@ -44,7 +47,7 @@ def run_with_hydra(command: str, job: Job, arguments: list[str]) -> None:
     # Hydra's parser takes overrides only in one unbroken run, so -m may stand anywhere.
     sys.argv = [command_line[0], *sorted(arguments, key=lambda word: word not in ("-m", "--multirun"))]
     try:
-        hydra.main("pkg://regrow.conf", command, version_base="1.3")(task)()
+        hydra.main(root, name, version_base="1.3")(task)()
         if failures:
             raise failures[0]
     except MissingMandatoryValue as error:

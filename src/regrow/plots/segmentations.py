@@ -14,12 +14,13 @@ from matplotlib.figure import Figure
 from regrow.env.dataset import prepare
 from regrow.errors import RegrowError, require_count
 from regrow.evaluation.scoring import play_scenes, score_table
+from regrow.io.model_file import MODEL_NAME
 from regrow.parts import build
 from regrow.plots.picture import draw_views
 from regrow.plots.runs import Groups, Run
 from regrow.plots.scenes import scene_entries
 from regrow.scenes.sources import SceneEntry, SceneSource
-from regrow.segmentation.agent import MODEL_NAME, Agent
+from regrow.segmentation.agent import Agent
 
 COLUMNS = 4
 

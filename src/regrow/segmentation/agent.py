@@ -1,12 +1,9 @@
 """A policy together with the rules it plays by, and the model file that holds both."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import safetensors
-import safetensors.torch
 import torch
 
 from regrow.env.actions import Action
@@ -16,16 +13,14 @@ from regrow.env.preprocessing import Preprocessor
 from regrow.env.region_preprocessing import RegionPreprocessing
 from regrow.env.task import Task
 from regrow.env.vector import RegionGrowingVectorEnv
-from regrow.errors import RegrowError
-from regrow.io.atomic import atomic_write
+from regrow.io.model_file import ModelFormat
 from regrow.networks.base import Network
 from regrow.networks.heads import Head
 from regrow.networks.policy import Policy
 from regrow.parts import build
 
-MODEL_NAME = "model.safetensors"  # within a run folder
 BUNDLED_MODEL = Path(__file__).with_name("bundled.safetensors")
-KIND, VERSION = "segmenter", 1
+FORMAT = ModelFormat("segmenter", 1, BUNDLED_MODEL)
 
 
 def build_task(design: Mapping[str, Any]) -> Task:
@@ -62,40 +57,14 @@ class Agent:
         return self.policy.head.to_environment(self.policy(self.policy.as_tensors(observations)).actions.cpu().numpy())
 
     def save(self, path: Path) -> None:
-        weights = {name: tensor.cpu().contiguous() for name, tensor in self.networks.state_dict().items()}
-        header = json.dumps({"kind": KIND, "version": VERSION, "design": self.design})
-        with atomic_write(path) as file:
-            file.write(safetensors.torch.save(weights, {"regrow": header}))
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.networks.state_dict().items()}
+        FORMAT.write(path, {"design": self.design}, weights)
 
     @classmethod
     def load(cls, model: str | Path | None = None) -> "Agent":
         """Open a model file or a run folder. None and "bundled" name the bundled model. No code from the file runs."""
-        path = BUNDLED_MODEL if model in (None, "bundled") else Path(str(model))
-        if path.is_dir():
-            if not (path / MODEL_NAME).exists():
-                raise RegrowError(f"{path}: not a run folder with a trained model: it has no {MODEL_NAME}")
-            path /= MODEL_NAME
-        if not path.exists():
-            raise RegrowError(f"{path}: no such model file or run folder")
-        try:
-            with safetensors.safe_open(path, "pt") as file:
-                header = json.loads((file.metadata() or {})["regrow"])
-                weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not a dict)
-            kind, version = header["kind"], int(header["version"])
-        except (safetensors.SafetensorError, OSError, KeyError, ValueError, TypeError) as error:
-            raise RegrowError(
-                f"{path}: not a regrow model, or a damaged one; name a run folder or its {MODEL_NAME}"
-            ) from error
-        if kind != KIND:
-            raise RegrowError(f"{path}: this model is a {kind}, not a {KIND}")
-        if version > VERSION:
-            raise RegrowError(f"{path}: model format {version} needs a newer regrow; this one reads up to {VERSION}")
-        try:
+        with FORMAT.read(FORMAT.locate(model)) as (header, weights):
             with torch.random.fork_rng(devices=[]):  # initial weights must not use up the caller's random numbers
                 agent = cls(header["design"])
-            agent.networks.load_state_dict(weights)
-        except RegrowError as error:
-            raise RegrowError(f"{path}: {error}") from error
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise RegrowError(f"{path}: damaged model: its weights and its design do not fit together") from error
+            agent.networks.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         return agent

@@ -1,8 +1,6 @@
 """From a resolved Hydra config, as plain data, to the objects of a run."""
 
-import importlib
 import logging
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +10,9 @@ from regrow.errors import RegrowError
 from regrow.parts import build
 from regrow.scenes.sources import SceneEntry, SceneSource, Split
 from regrow.segmentation.agent import Agent
+from regrow.training.settings import Config, absolute
 
-Config = Mapping[str, Any]
 PATH_KEYS = ("path", "catalogue", "heights", "splits")  # of the `scenes` options
-
-
-def import_modules(config: Config) -> None:
-    """Import the user's own modules, so that specs may name their classes."""
-    for module in config["imports"]:
-        try:
-            importlib.import_module(module)
-        except ModuleNotFoundError as error:
-            raise RegrowError(f"imports: {error}; is its folder on PYTHONPATH?") from error
 
 
 def agent_design(config: Config) -> dict[str, Any]:
@@ -66,15 +55,11 @@ def with_absolute_paths(config: Config) -> dict[str, Any]:
     """A run's saved config must find its scenes from any working folder."""
     result = dict(config)
     if config["init"] not in (None, "bundled"):
-        result["init"] = _absolute(config["init"])
+        result["init"] = absolute(config["init"])
     for group in ("scenes", "validation_scenes"):
         if config.get(group):
             result[group] = {
-                key: _absolute(value) if key in PATH_KEYS and value is not None else value
+                key: absolute(value) if key in PATH_KEYS and value is not None else value
                 for key, value in config[group].items()
             }
     return result
-
-
-def _absolute(path: object) -> str:
-    return str(Path(str(path)).expanduser().resolve())

@@ -17,12 +17,13 @@ from regrow.parallel import thread_map
 from regrow.parts import build
 from regrow.plots.picture import save_picture
 from regrow.segmentation.agent import Agent
-from regrow.training.assembly import Config, import_modules, make_agent, scene_entries
+from regrow.training.assembly import make_agent, scene_entries
 from regrow.training.fitting import fit, make_trainer
 from regrow.training.imitation import imitate_search
 from regrow.training.merger_stage import fit_merger
 from regrow.training.ppo import PPO, PPOSettings
 from regrow.training.run_folder import RunFolder
+from regrow.training.settings import Config, import_modules
 from regrow.training.terminal import counting
 from regrow.training.wandb_run import log_results, wandb_logger
 

@@ -9,8 +9,8 @@ import yaml
 
 from regrow.errors import RegrowError
 from regrow.io.atomic import atomic_write
+from regrow.io.model_file import MODEL_NAME
 from regrow.plots.runs import flatten
-from regrow.segmentation.agent import MODEL_NAME
 
 # Settings that do not change what has been learned so far.
 MAY_CHANGE = ("resume", "cache_dir", "validations", "checkpoint_seconds", "logger.", "trainer.", "algo.total_steps")

@@ -3,26 +3,38 @@
 import os
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from pytorch_lightning.loggers import WandbLogger
 
 from regrow.errors import RegrowError, require_choice
-from regrow.evaluation.scoring import Outcome
 from regrow.io.palette import segment_colours
+
+if TYPE_CHECKING:  # both import torch, which training a classifier does without
+    from pytorch_lightning.loggers import WandbLogger
+
+    from regrow.evaluation.scoring import Outcome
 
 SHOWN_SCENES, SHOWN_POINTS = 4, 20_000
 
 
 @contextmanager
-def wandb_logger(folder: Path, config: Mapping[str, Any], first_process: bool) -> Iterator[WandbLogger | None]:
-    """Yield the logger that `config` asks for, and close its run so that the next job of a sweep gets its own."""
+def wandb_logger(folder: Path, config: Mapping[str, Any], first_process: bool) -> Iterator["WandbLogger | None"]:
+    """`wandb_run` as a Lightning logger, in the first process alone."""
+    from pytorch_lightning.loggers import WandbLogger
+
+    with wandb_run(folder, config) if first_process else nullcontext() as run:
+        yield None if run is None else WandbLogger(experiment=run)
+
+
+@contextmanager
+def wandb_run(folder: Path, config: Mapping[str, Any]) -> Iterator[Any]:
+    """Yield the run that `config` asks for, or None, and close it so that the next job of a sweep gets its own."""
     options = config["logger"]["wandb"]
-    if options is None or not first_process:
+    if options is None:
         yield None
         return
     require_choice("logger.wandb.mode", options["mode"], ("offline", "online", "disabled"))
@@ -39,7 +51,7 @@ def wandb_logger(folder: Path, config: Mapping[str, Any], first_process: bool) -
     failed = True
     try:
         run.define_metric("*", step_metric="step")
-        yield WandbLogger(experiment=run)
+        yield run
         failed = False
     finally:
         run.finish(exit_code=int(failed))
@@ -50,7 +62,7 @@ def _run_id(folder: Path) -> str:
     return earlier[0].stem.removeprefix("run-") if earlier else secrets.token_hex(6)
 
 
-def log_results(logger: WandbLogger, scores: pd.DataFrame, outcomes: Sequence[Outcome]) -> None:
+def log_results(logger: "WandbLogger", scores: pd.DataFrame, outcomes: Sequence["Outcome"]) -> None:
     import wandb
 
     media: dict[str, Any] = {"val/scenes": wandb.Table(dataframe=scores.reset_index())}

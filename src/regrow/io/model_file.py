@@ -1,0 +1,67 @@
+"""Model files: safetensors arrays under a JSON header that gives the kind of model and its format's version."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from regrow.errors import RegrowError
+from regrow.io.atomic import atomic_write
+
+MODEL_NAME = "model.safetensors"  # within a run folder
+
+
+@dataclass(frozen=True)
+class ModelFormat:
+    kind: str
+    version: int
+    bundled: Path
+
+    def locate(self, model: str | Path | None) -> Path:
+        """The file of a model or run folder. None and "bundled" name the bundled model."""
+        path = self.bundled if model in (None, "bundled") else Path(str(model))
+        if path.is_dir():
+            if not (path / MODEL_NAME).exists():
+                raise RegrowError(f"{path}: not a run folder with a trained model: it has no {MODEL_NAME}")
+            path /= MODEL_NAME
+        if not path.exists():
+            raise RegrowError(f"{path}: no such model file or run folder")
+        return path
+
+    def write(self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        text = json.dumps({"kind": self.kind, "version": self.version, **header})
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+        with atomic_write(path) as file:
+            file.write(safetensors.numpy.save(packed, {"regrow": text}))
+
+    @contextmanager
+    def read(self, path: Path) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+        """Yield the header and the arrays. What goes wrong in putting them together is reported as damage."""
+        try:
+            with safetensors.safe_open(path, "np") as file:
+                header = json.loads((file.metadata() or {})["regrow"])
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not a dict)
+            kind, version = header["kind"], int(header["version"])
+        except (safetensors.SafetensorError, OSError, KeyError, ValueError, TypeError) as error:
+            raise RegrowError(
+                f"{path}: not a regrow model, or a damaged one; name a run folder or its {MODEL_NAME}"
+            ) from error
+        if kind != self.kind:
+            raise RegrowError(f"{path}: this model is a {kind}, not a {self.kind}")
+        if version > self.version:
+            raise RegrowError(
+                f"{path}: model format {version} needs a newer regrow; this one reads up to {self.version}"
+            )
+        try:
+            yield header, arrays
+        except RegrowError as error:
+            raise RegrowError(f"{path}: {error}") from error
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
+            raise RegrowError(f"{path}: damaged model: its weights and its design do not fit together") from error
