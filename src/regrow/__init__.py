@@ -10,13 +10,20 @@ from typing import TYPE_CHECKING, Any
 from regrow.errors import RegrowError
 
 if TYPE_CHECKING:
+    from regrow.classification.classifier import Classifier, classify
     from regrow.io import read, write
     from regrow.segmentation.segment import segment
 
-__all__ = ["RegrowError", "read", "segment", "write"]
+__all__ = ["Classifier", "RegrowError", "classify", "read", "segment", "write"]
 
 # Imported on first use, so that `regrow --help` waits for neither torch nor numba.
-_HOMES = {"read": "regrow.io", "write": "regrow.io", "segment": "regrow.segmentation.segment"}
+_HOMES = {
+    "Classifier": "regrow.classification.classifier",
+    "classify": "regrow.classification.classifier",
+    "read": "regrow.io",
+    "write": "regrow.io",
+    "segment": "regrow.segmentation.segment",
+}
 
 
 def __getattr__(name: str) -> Any:

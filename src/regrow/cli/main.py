@@ -9,14 +9,18 @@ from regrow.errors import RegrowError
 
 COMMANDS = {
     "segment": "split a scan into segments: regrow segment SCAN -o OUT",
+    "classify": "name objects: regrow classify PATH... -o OUT.csv",
+    "classes": "list, name, merge or drop a classifier's classes",
     "train": "train an agent; takes Hydra overrides, and -m to sweep",
     "evaluate": "score an agent on labelled scenes; takes Hydra overrides",
     "generate": "write generated scenes to a folder; takes Hydra overrides",
+    "train-classifier": "train a classifier on one folder per class; takes Hydra overrides, and -m to sweep",
+    "evaluate-classifier": "compare descriptors, orders and agents by accuracy and time; takes Hydra overrides",
 }
 USAGE = "\n".join(
     [
         "usage: regrow COMMAND [ARGUMENTS]\n",
-        *(f"  {name:10}{purpose}" for name, purpose in COMMANDS.items()),
+        *(f"  {name:21}{purpose}" for name, purpose in COMMANDS.items()),
         "\nregrow COMMAND --help lists a command's options.",
     ]
 )
@@ -33,7 +37,7 @@ def main() -> None:
         elif command == "--version":
             print("regrow", importlib.import_module("importlib.metadata").version("regrow"))
         elif command in COMMANDS:
-            importlib.import_module(f"regrow.cli.{command}").main(arguments)
+            importlib.import_module(f"regrow.cli.{command.replace('-', '_')}").main(arguments)
         else:
             raise RegrowError(f"unknown command {command!r}: choose from {', '.join(COMMANDS)}")
     except RegrowError as error:

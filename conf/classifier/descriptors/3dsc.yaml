@@ -1,0 +1,6 @@
+# 3-D shape contexts (Frome 2004).
+3dsc:
+  _target_: regrow.classification.descriptors.shape_context.ShapeContext
+  radius: ${local.radius}
+  keypoints: ${local.keypoints}
+  cost: [0.21, 1.08]

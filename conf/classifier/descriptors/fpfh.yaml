@@ -1,0 +1,6 @@
+# Fast point feature histograms (Rusu 2009).
+fpfh:
+  _target_: regrow.classification.descriptors.fpfh.FPFH
+  radius: ${local.radius}
+  keypoints: ${local.keypoints}
+  cost: [0.01, 1.66]

@@ -1,0 +1,6 @@
+# Where the surface lies in the upright box, and which way it faces. Needs z up.
+normal_grid:
+  _target_: regrow.classification.descriptors.grids.NormalGrid
+  bins: 6
+  frame: upright
+  cost: [0.49, 0.1]

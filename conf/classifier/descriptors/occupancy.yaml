@@ -1,0 +1,6 @@
+# Where the surface lies in the upright box. Needs z up.
+occupancy:
+  _target_: regrow.classification.descriptors.grids.Occupancy
+  bins: 8
+  frame: upright
+  cost: [0.33, 0.08]

@@ -1,0 +1,6 @@
+# Point feature histograms (Rusu 2008).
+pfh:
+  _target_: regrow.classification.descriptors.pfh.PFH
+  radius: ${local.radius}
+  keypoints: ${local.keypoints}
+  cost: [0.0, 4.06]

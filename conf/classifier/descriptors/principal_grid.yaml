@@ -1,0 +1,6 @@
+# normal_grid along the principal axes, for objects in any orientation.
+principal_grid:
+  _target_: regrow.classification.descriptors.grids.NormalGrid
+  bins: 4
+  frame: principal
+  cost: [0.54, 0.08]

@@ -1,0 +1,4 @@
+# The spread of points over height. Needs z up.
+profile:
+  _target_: regrow.classification.descriptors.summaries.HeightProfile
+  cost: [0.17, 0.15]

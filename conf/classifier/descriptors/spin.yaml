@@ -1,0 +1,6 @@
+# Spin images (Johnson and Hebert 1998).
+spin:
+  _target_: regrow.classification.descriptors.spin.SpinImage
+  radius: ${local.radius}
+  keypoints: ${local.keypoints}
+  cost: [0.2, 0.2]

@@ -1,0 +1,6 @@
+# Unique shape contexts (Tombari 2010).
+usc:
+  _target_: regrow.classification.descriptors.shape_context.UniqueShapeContext
+  radius: ${local.radius}
+  keypoints: ${local.keypoints}
+  cost: [0.21, 1.31]

@@ -1,0 +1,7 @@
+# Gradient histograms of six depth images. Needs z up.
+views:
+  _target_: regrow.classification.descriptors.views.DepthViews
+  pixels: 20
+  cells: 4
+  frame: upright
+  cost: [0.7, 0.0]

@@ -1,0 +1,185 @@
+"""Classifying objects, and learning new classes from them when asked."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from regrow.classification.episodes import Episodes
+from regrow.classification.examination import Examination
+from regrow.classification.model import Model
+from regrow.classification.objects import Source, make_shape
+from regrow.errors import RegrowError, require_positive
+
+ONLY = np.zeros(1, np.int64)  # the row of a batch of one episode
+
+
+@dataclass(frozen=True)
+class Classification:
+    label: str  # the likeliest class, even of an object that fits none
+    confidence: float  # the calibrated probability of a trained class; for a learned one, a ratio of distances
+    novelty: float  # the share of known objects that fit the trained classes better than this one
+    new: bool  # it fits no class, trained or learned
+    probabilities: dict[str, float]  # of the trained classes
+    descriptors: tuple[str, ...]  # in the order of use
+    seconds: float
+
+
+class ClassInfo(NamedTuple):
+    name: str
+    trained: int  # objects
+    learned: tuple[str, ...]  # where each learned object came from
+
+
+class Fit(NamedTuple):
+    """How well the descriptors so far place an object."""
+
+    novelty: float
+    learned: str | None  # the learned class that it lies nearer to than to any trained one
+    nearness: float
+
+
+class Classifier(Model):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._ready: set[int | str] = set()
+
+    def classify(self, source: Source, time_limit: float | None = None) -> Classification:
+        """Name a path, a `Cloud` or (N, 3) points by the max-q policy, which alters nothing.
+
+        `time_limit` is in seconds of the real clock, and by default the model's. One descriptor always runs.
+        """
+        return self._examine(source, time_limit)[0]
+
+    def learn(self, source: Source, origin: str = "") -> Classification:
+        """Classify without a time limit. An object of a learned class joins it, and one that fits none founds one.
+
+        The agent then rehearses on known objects. `origin` is kept for `classes`. Nothing is written before `save`.
+        """
+        result, seen, fit = self._examine(source, math.inf)
+        if result.new or fit.learned is not None:
+            vectors = [channel.encode(seen.shape) for channel in self.channels]
+            if result.new:
+                result = replace(result, label=self._fresh_name(), confidence=1.0)
+            self.memory.add(result.label, origin or (str(source) if isinstance(source, str | Path) else ""), vectors)
+        if self.rules.rehearsals:
+            rng = np.random.default_rng([self.design["seed"], int(self.table.visits.sum())])
+            self.practice.learn(self.table, self.rules.rehearsals, 1.0, rng)
+        return result
+
+    def classes(self) -> list[ClassInfo]:
+        """The trained classes, then the learned ones."""
+        sources: dict[str, list[str]] = {name: [] for name in (*self.trained, *self.memory.labels)}
+        for label, source in zip(self.memory.labels, self.memory.sources, strict=True):
+            sources[label].append(source)
+        return [ClassInfo(name, self.trained.get(name, 0), tuple(found)) for name, found in sources.items()]
+
+    def rename(self, old: str, new: str) -> None:
+        self._require_class(old)
+        if not new.strip() or not new.isprintable():
+            raise RegrowError(f"a class needs a name of printable characters, not {new!r}")
+        if new in self.trained or new in self.memory.labels:
+            raise RegrowError(f"there is a class {new!r} already: merge the two, or choose another name")
+        self.trained = {new if name == old else name: count for name, count in self.trained.items()}
+        self.memory.relabel(old, new)
+
+    def merge(self, name: str, into: str) -> None:
+        """Give the objects of a learned class to another class, learned or trained."""
+        self._require_learned(name)
+        self._require_class(into)
+        if name == into:
+            raise RegrowError(f"{name!r} cannot be merged into itself")
+        self.memory.relabel(name, into)
+
+    def drop(self, name: str) -> None:
+        """Forget the learned objects of a class."""
+        self._require_learned(name)
+        self.memory.drop(name)
+
+    def _examine(self, source: Source, time_limit: float | None) -> tuple[Classification, Examination, Fit]:
+        rules = self.rules
+        if time_limit is not None:
+            require_positive("the time limit", time_limit)
+            rules = replace(rules, time_limit=time_limit)
+        seen = Examination(self, rules, make_shape(source, self.design["shape"]), self._ready)
+        episode = Episodes(rules, self.weights, self.costs, seen, len(self.trained)).play(self.table.greedy)
+        fit, settings = self._fit(episode, seen), self.design["novelty"]
+        # The paper doubts an object when no class is left. An accumulating agent never runs out of classes.
+        doubted = not episode.candidates.any() if rules.rejects else fit.novelty > settings["doubt"]
+        if doubted or fit.learned is not None:
+            self._second_check(episode, seen)
+            fit = self._fit(episode, seen)
+        names, probabilities = list(self.trained), episode.probabilities[0].tolist()
+        answer = int(episode.answers[0])
+        result = Classification(
+            label=names[answer] if fit.learned is None else fit.learned,
+            confidence=probabilities[answer] if fit.learned is None else fit.nearness,
+            novelty=fit.novelty,
+            new=doubted and fit.learned is None and fit.novelty > settings["threshold"],
+            probabilities=dict(zip(names, probabilities, strict=True)),
+            descriptors=tuple(self.descriptors[index] for index in seen.vectors),
+            seconds=seen.elapsed,
+        )
+        return result, seen, fit
+
+    def _second_check(self, episode: Episodes, seen: Examination) -> None:
+        """Section 3.2.3: add the accurate descriptors, as far as the time allows."""
+        for name in self.design["novelty"]["second_check"]:
+            if name in self.descriptors and (index := self.descriptors.index(name)) not in seen.vectors:
+                price = self.costs.further(episode.used, seen.seconds)[0, index]
+                if seen.elapsed + price <= episode.rules.time_limit:
+                    episode.apply(ONLY, np.array([index]))
+
+    def _fit(self, episode: Episodes, seen: Examination) -> Fit:
+        weights = self.weights[episode.used[0]]
+        shares = weights / weights.sum()
+        novelty = self.known.novelty(shares, episode.margins[0], seen.distances)
+        if not self.memory.labels:
+            return Fit(novelty, None, 0.0)
+        used = list(seen.vectors)
+        distances = np.array([self.memory.distances(at, self.channels[at], seen.vectors[at]) for at in used])
+        # A learned object is compared by the descriptors that it has, and so are the trained classes beside it.
+        present = shares[used, None] * ~np.isnan(distances)
+        present /= np.maximum(present.sum(axis=0), 1e-12)
+        learned, trained = (
+            (present * np.nan_to_num(distances)).sum(axis=0),
+            (present.T @ seen.distances[used]).min(axis=1),
+        )
+        reach = self.known.reach(shares, self.design["novelty"]["threshold"])
+        fitting = np.flatnonzero((learned < trained) & (learned <= reach))
+        if not len(fitting):
+            return Fit(novelty, None, 0.0)
+        best = fitting[learned[fitting].argmin()]
+        return Fit(novelty, self.memory.labels[best], float(trained[best] / (trained[best] + learned[best])))
+
+    def _fresh_name(self) -> str:
+        while True:
+            self.founded += 1
+            if (name := f"new_{self.founded:02}") not in self.trained and name not in self.memory.labels:
+                return name
+
+    def _require_class(self, name: str) -> None:
+        if name not in self.trained and name not in self.memory.labels:
+            raise RegrowError(f"there is no class {name!r}, only {', '.join(info.name for info in self.classes())}")
+
+    def _require_learned(self, name: str) -> None:
+        self._require_class(name)
+        if name not in self.memory.labels:
+            raise RegrowError(f"{name!r} is a trained class: only training anew merges or drops it")
+
+
+@cache
+def _bundled() -> Classifier:
+    return Classifier.load()
+
+
+def classify(
+    source: Source, model: Classifier | str | Path | None = None, time_limit: float | None = None
+) -> Classification:
+    """Name one object: a path, a `Cloud` or (N, 3) points. For many, pass a `Classifier` that is loaded once."""
+    if not isinstance(model, Classifier):
+        model = _bundled() if model is None else Classifier.load(model)
+    return model.classify(source, time_limit)

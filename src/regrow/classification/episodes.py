@@ -1,0 +1,146 @@
+"""The decision process of section 3.2, for many objects at once. Learning, evaluation and classifying all play it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from regrow.classification.costs import Costs
+from regrow.classification.fusion import MAX_DESCRIPTORS, members, softmax, weigh
+from regrow.errors import RegrowError, require_choice, require_count, require_positive
+
+STOP = 0  # action d + 1 applies descriptor d
+MAX_BINS = 16
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How an agent plays and learns. conf/classifier/agent explains each setting."""
+
+    evidence: str
+    time_limit: float
+    property_bins: int
+    confidence_bins: int
+    random_episodes: int
+    greedy_episodes: int
+    epsilon: float
+    rehearsals: int
+
+    def __post_init__(self) -> None:
+        require_choice("agent.evidence", self.evidence, ("accumulate", "reject"))
+        require_positive("agent.time_limit", self.time_limit)
+        for name in ("property_bins", "confidence_bins"):
+            require_count(f"agent.{name}", getattr(self, name))
+            if getattr(self, name) > MAX_BINS:
+                raise RegrowError(f"agent.{name} must be at most {MAX_BINS}, not {getattr(self, name)}")
+        require_count("agent.random_episodes", self.random_episodes)
+        require_count("agent.greedy_episodes", self.greedy_episodes, 0)
+        require_count("agent.rehearsals", self.rehearsals, 0)
+        require_positive("agent.epsilon", self.epsilon, most=1)
+
+    @property
+    def rejects(self) -> bool:
+        return self.evidence == "reject"
+
+
+class Objects(ABC):
+    """The B objects of a batch of episodes."""
+
+    kinds: np.ndarray  # (B,) int64: the bins of their global properties, as one number
+    seconds: np.ndarray  # (B, P) the modelled cost of each part of the work
+
+    @abstractmethod
+    def apply(self, rows: np.ndarray, descriptors: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return one descriptor's (k, C) SVM outputs for each row, and the (k,) seconds that all `used` have taken."""
+
+
+class Recorded(Objects):
+    """Objects whose (B, D, C) SVM outputs are at hand. Time passes as the cost model says."""
+
+    def __init__(self, margins: np.ndarray, kinds: np.ndarray, points: np.ndarray, costs: Costs) -> None:
+        self.margins, self.kinds, self.seconds, self.costs = margins, kinds, costs.modelled(points), costs
+
+    def apply(self, rows: np.ndarray, descriptors: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.margins[rows, descriptors], self.costs.total(used, self.seconds[rows])
+
+
+class Choice(NamedTuple):
+    """What a policy sees of k running episodes."""
+
+    states: np.ndarray  # (k,) int64. It holds the used descriptors, so a state keeps its meaning when one is added
+    allowed: np.ndarray  # (k, 1 + D) bool
+    prices: np.ndarray  # (k, 1 + D) modelled seconds
+
+
+Policy = Callable[[Choice], np.ndarray]
+
+
+class Step(NamedTuple):
+    rows: np.ndarray
+    choice: Choice
+    actions: np.ndarray
+
+
+class Episodes:
+    """One episode for each object. `weights` are those of `regrow.classification.fusion`."""
+
+    def __init__(self, rules: Rules, weights: np.ndarray, costs: Costs, objects: Objects, classes: int) -> None:
+        self.rules, self.weights, self.costs, self.objects = rules, weights, costs, objects
+        count = len(objects.kinds)
+        self.used = np.zeros(count, np.int64)
+        self.margins = np.zeros((count, weights.shape[1], classes), np.float32)
+        self.probabilities = np.full((count, classes), 1 / classes, np.float32)
+        self.candidates = np.ones((count, classes), bool)
+        self.elapsed = np.zeros(count)
+        self.running = np.ones(count, bool)
+        self.steps: list[Step] = []
+
+    def play(self, policy: Policy) -> "Episodes":
+        while len(rows := np.flatnonzero(self.running)):
+            choice = self.choice(rows)
+            actions = policy(choice)
+            self.steps.append(Step(rows, choice, actions))
+            self.running[rows] = going = actions != STOP
+            if going.any():
+                self.apply(rows[going], actions[going] - 1)
+        return self
+
+    def choice(self, rows: np.ndarray) -> Choice:
+        used, rules = self.used[rows], self.rules
+        prices = np.zeros((len(rows), 1 + self.weights.shape[1]))
+        prices[:, 1:] = self.costs.further(used, self.objects.seconds[rows])
+        allowed = np.zeros(prices.shape, bool)
+        allowed[:, 1:] = ~members(used, self.weights.shape[1])
+        if not rules.rejects:  # an agent that may stop starts nothing that it cannot finish, once it has an answer
+            allowed &= prices <= (rules.time_limit - self.elapsed[rows])[:, None]
+            allowed[:, STOP] = used > 0
+            stuck = np.flatnonzero(~allowed.any(axis=1))
+            allowed[stuck, 1 + prices[stuck, 1:].argmin(axis=1)] = True
+        # Each bin holds half the doubt of the one before.
+        doubt = np.maximum(1 - self.probabilities[rows].max(axis=1), 2.0 ** (0.5 - rules.confidence_bins))
+        confidence = (-np.log2(doubt)).astype(np.int64) * (used > 0)
+        return Choice((self.objects.kinds[rows] * MAX_BINS + confidence) << MAX_DESCRIPTORS | used, allowed, prices)
+
+    def apply(self, rows: np.ndarray, descriptors: np.ndarray) -> None:
+        """Take in one more descriptor for each row, and end the episodes that reach a final state."""
+        self.used[rows] = used = self.used[rows] | 1 << descriptors
+        margins, self.elapsed[rows] = self.objects.apply(rows, descriptors, used)
+        self.margins[rows, descriptors] = margins
+        self.probabilities[rows] = softmax(weigh(self.weights[used], self.margins[rows]))
+        going = (used < len(self.weights) - 1) & (self.elapsed[rows] <= self.rules.time_limit)
+        if self.rules.rejects:
+            self.candidates[rows] &= margins >= 0
+            going &= self.candidates[rows].sum(axis=1) > 1
+        self.running[rows] &= going
+
+    @property
+    def answers(self) -> np.ndarray:
+        """(B,) the likeliest of the candidates, or of all classes where none is left."""
+        return (self.probabilities + 2 * self.candidates).argmax(axis=1)
+
+    def rewards(self, credit: np.ndarray) -> np.ndarray:
+        """(B,) the (B, C) credit for the answer, times the share of the time that is left (section 3.2.1)."""
+        earned = credit[np.arange(len(credit)), self.answers] * np.maximum(1 - self.elapsed / self.rules.time_limit, 0)
+        return earned * (self.candidates.sum(axis=1) == 1) if self.rules.rejects else earned

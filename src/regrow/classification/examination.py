@@ -1,0 +1,45 @@
+"""One object under examination: descriptors are run as they are asked for, against the real clock."""
+
+import time
+
+import numpy as np
+
+from regrow.classification.episodes import Objects, Rules
+from regrow.classification.model import Model
+from regrow.classification.objects import global_properties, probe_shape
+from regrow.classification.shape import Shape
+
+
+class Examination(Objects):
+    """`ready` holds the parts of the model that have run in this process. The others are tried out off the clock:
+    loading or compiling a kernel is not the object's time, and must not change its class.
+    """
+
+    def __init__(self, model: Model, rules: Rules, shape: Shape, ready: set[int | str]) -> None:
+        self.model, self.shape, self.ready = model, shape, ready
+        self.seconds = model.costs.modelled(np.array([len(shape)]))
+        self.vectors: dict[int, np.ndarray] = {}  # by descriptor, in the order of use
+        self.distances = np.zeros((len(model.channels), len(model.trained)), np.float32)
+        self.kinds = np.zeros(1, np.int64)
+        if rules.property_bins > 1 and "properties" not in ready:
+            global_properties(probe_shape())
+            ready.add("properties")
+        self.started = time.perf_counter()
+        if rules.property_bins > 1:
+            self.kinds = model.known.kinds(global_properties(shape)[None], rules.property_bins)
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self.started
+
+    def apply(self, rows: np.ndarray, descriptors: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        index, starts = int(descriptors[0]), self.model.class_starts
+        channel = self.model.channels[index]
+        if index not in self.ready:
+            before = time.perf_counter()
+            channel.compare(channel.encode(probe_shape()), starts)
+            self.ready.add(index)
+            self.started += time.perf_counter() - before
+        self.vectors[index] = channel.encode(self.shape)
+        margins, self.distances[index] = channel.compare(self.vectors[index], starts)
+        return margins[None], np.array([self.elapsed])

@@ -1,0 +1,119 @@
+"""Train a classifier, or add descriptors to a trained one."""
+
+import copy
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from regrow.classification.channel import Channel
+from regrow.classification.channel_fitting import fit_channel
+from regrow.classification.classifier import Classifier
+from regrow.classification.costs import STAGES, find_needs, measure_rates
+from regrow.classification.examples import Example, assign_folds
+from regrow.classification.fusion import fit_weights
+from regrow.classification.known import Known
+from regrow.classification.memory import Memory
+from regrow.classification.model import build_descriptor
+from regrow.classification.objects import global_properties, make_shape
+from regrow.classification.qtable import QTable
+from regrow.classification.settings import DESIGN, SVMSettings, check_design
+from regrow.classification.shape import Shape
+from regrow.errors import RegrowError
+
+MAX_OBJECTS, MAX_CLASSES = 10_000, 256  # every pair of objects is compared
+MAX_KNOWN = 1500  # objects kept to calibrate and practise on
+REPORTS = 20  # on the agent's progress
+
+
+def train(
+    examples: Sequence[Example],
+    design: Mapping[str, Any],
+    start: Classifier | None = None,
+    on_descriptor: Callable[[str, float], None] = lambda name, accuracy: None,
+    on_progress: Callable[[dict[str, float]], None] = lambda metrics: None,
+) -> Classifier:
+    """Fit the SVMs of each descriptor, calibrate them out of fold, and let the agent learn.
+
+    `design` has the keys in `DESIGN`, as conf/classifier/train.yaml sets them. A `start`, trained on the same
+    examples, hands on its descriptors, its Q-table and its learned classes, and is itself left as it is.
+    """
+    check_design(design, start)
+    design = copy.deepcopy({key: design[key] for key in DESIGN})
+    examples = sorted(examples, key=lambda example: example.label)
+    counts = Counter(example.label for example in examples)
+    _check_counts(counts)
+    shapes = [make_shape(example.source, design["shape"]) for example in examples]
+    labels = np.repeat(np.arange(len(counts)), list(counts.values()))
+    folds, rng = assign_folds(examples, design["folds"], design["seed"]), np.random.default_rng(design["seed"])
+    rows = np.sort(rng.permutation(np.flatnonzero(folds >= 0))[:MAX_KNOWN])
+    digest = hashlib.sha256(
+        b"".join([labels.tobytes(), folds.tobytes(), *(s.xyz.tobytes() for s in shapes)])
+    ).hexdigest()
+
+    channels, margins, distances = [], [], []
+    if start is not None:
+        if start.digest != digest:
+            raise RegrowError("init: that classifier was trained on other objects, and a new descriptor needs the same")
+        kept = start.design["descriptors"]
+        design["descriptors"] = copy.deepcopy(kept) | {k: v for k, v in design["descriptors"].items() if k not in kept}
+        channels = list(start.channels)
+        margins, distances = list(start.known.margins.swapaxes(0, 1)), list(start.known.distances.swapaxes(0, 1))
+    for name, spec in list(design["descriptors"].items())[len(channels) :]:
+        settings = SVMSettings(**design["svm"])
+        channel, margin, distance = fit_channel(build_descriptor(spec), shapes, labels, folds, settings, design["seed"])
+        channels.append(channel)
+        margins.append(margin[rows].astype(np.float16))
+        distances.append(distance[rows].astype(np.float16))
+        on_descriptor(name, float((margin.argmax(axis=1) == labels)[folds >= 0].mean()))
+    _fill_in_costs(design, channels, np.searchsorted(labels, np.arange(len(counts))), shapes)
+
+    properties = np.array([global_properties(shapes[row]) for row in rows])
+    points = np.array([len(shapes[row]) for row in rows])
+    known = Known(labels[rows], properties, points, np.stack(margins, axis=1), np.stack(distances, axis=1))
+    weights, losses = fit_weights(known.margins.astype(np.float32), known.labels)
+    classifier = Classifier(
+        design,
+        dict(start.trained if start else counts),
+        digest,
+        channels,
+        find_needs(channels),
+        weights.astype(np.float32),
+        losses,
+        known,
+        (start.table if start else QTable.empty()).widened(len(channels)),
+        (start.memory if start else Memory([], [], [])).widened(channels),
+        start.founded if start else 0,
+    )
+    _train_agent(classifier, rng, on_progress)
+    return classifier
+
+
+def _check_counts(counts: Counter[str]) -> None:
+    if not 2 <= len(counts) <= MAX_CLASSES:
+        raise RegrowError(f"training needs from 2 to {MAX_CLASSES} classes with usable objects, not {len(counts)}")
+    if counts.total() > MAX_OBJECTS:
+        raise RegrowError(f"training takes at most {MAX_OBJECTS:,} objects, not {counts.total():,}")
+    if max(counts.values()) < 2:
+        raise RegrowError("every class has a single object: calibration needs a class with at least two")
+
+
+def _fill_in_costs(design: dict, channels: list[Channel], class_starts: np.ndarray, shapes: list[Shape]) -> None:
+    """Measure the costs that the design leaves open."""
+    slots = [(design["stage_costs"], stage) for stage in STAGES]
+    slots += [(spec, "cost") for spec in design["descriptors"].values()]
+    if any(home.get(key) is None for home, key in slots):
+        for (home, key), rates in zip(slots, measure_rates(channels, class_starts, shapes).tolist(), strict=True):
+            home[key] = home.get(key) or rates
+
+
+def _train_agent(classifier: Classifier, rng: np.random.Generator, report: Callable[[dict[str, float]], None]) -> None:
+    practice, table = classifier.practice, classifier.table
+    total, reports = practice.rules.random_episodes + practice.rules.greedy_episodes, 0
+    for done, reward in practice.train(table, rng):
+        if done * REPORTS // total > reports:
+            reports = done * REPORTS // total
+            scores = {f"val/{name}": value for name, value in practice.score(table).items()}
+            report({"step": done, "train/return": reward, "train/states": len(table.states), **scores})

@@ -1,0 +1,145 @@
+"""All that a trained classifier consists of, and its file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from regrow.classification.channel import Channel
+from regrow.classification.costs import STAGES, Costs
+from regrow.classification.descriptors.base import Descriptor
+from regrow.classification.episodes import Rules
+from regrow.classification.known import Known
+from regrow.classification.memory import Memory
+from regrow.classification.objects import PROPERTIES
+from regrow.classification.practice import Practice
+from regrow.classification.qtable import QTable
+from regrow.errors import RegrowError
+from regrow.io.model_file import MODEL_NAME, ModelFormat
+from regrow.parts import Spec, build
+
+BUNDLED_MODEL = Path(__file__).with_name("bundled.safetensors")
+FORMAT = ModelFormat("classifier", 1, BUNDLED_MODEL)
+
+
+def build_descriptor(spec: Spec) -> Descriptor:
+    return build({key: value for key, value in spec.items() if key != "cost"}, Descriptor)
+
+
+@dataclass(eq=False)
+class Model:
+    design: dict[str, Any]  # the settings of conf/classifier/train.yaml, with every cost filled in
+    trained: dict[str, int]  # each class's number of training objects, in the order of the SVMs
+    digest: str  # of the training objects
+    channels: list[Channel]  # in the order of design["descriptors"]
+    needs: np.ndarray  # as in `Costs`
+    weights: np.ndarray  # (2 ** D, D) float32, of `regrow.classification.fusion`
+    losses: np.ndarray  # (2 ** D,) each set's log loss on the known objects
+    known: Known
+    table: QTable
+    memory: Memory
+    founded: int = 0  # new classes so far, so that a number is never given twice
+
+    def __post_init__(self) -> None:
+        self.descriptors: list[str] = list(self.design["descriptors"])
+        self.rules = Rules(**self.design["agent"])
+        self.class_starts = np.cumsum([0, *self.trained.values()])[:-1]
+        rates = [self.design["stage_costs"][stage] for stage in STAGES]
+        rates += [spec["cost"] for spec in self.design["descriptors"].values()]
+        self.costs = Costs(np.array(rates, np.float64), self.needs)
+        self._opened: tuple[Path, tuple[int, int]] | None = None
+
+    @cached_property
+    def practice(self) -> Practice:
+        return Practice(self.rules, self.weights, self.costs, self.known)
+
+    def writable_path(self, model: str | Path | None = None) -> Path:
+        """Where `save` would write, or its refusal."""
+        if model is None and self._opened is None:
+            raise RegrowError("this classifier has no file yet: name one to save it in")
+        path = Path(model) if model is not None else self._opened[0]  # type: ignore[index]
+        path = (path / MODEL_NAME if path.is_dir() else path).resolve()
+        if path == BUNDLED_MODEL.resolve():
+            raise RegrowError("the bundled classifier is never altered: save a copy (on the command line, --save FILE)")
+        if self._opened is not None and path == self._opened[0]:
+            if path.exists() and _stamp(path) != self._opened[1]:
+                raise RegrowError(f"{path}: changed since it was opened, and saving would undo that: try again")
+        elif path.suffix != ".safetensors":
+            raise RegrowError(f"{path}: a model's name must end in .safetensors, or be that of a folder")
+        return path
+
+    def save(self, model: str | Path | None = None) -> Path:
+        """Write to a file or into a folder, whole or not at all. The default is where the model came from."""
+        path = self.writable_path(model)
+        arrays = {"needs": self.needs, "weights": self.weights.astype(np.float16), "losses": self.losses}
+        arrays |= _arrays("known", self.known) | _arrays("table", self.table)
+        for index, channel in enumerate(self.channels):
+            arrays |= _arrays(f"channel{index}", channel) | {f"memory{index}": self.memory.vectors[index]}
+        header = {name: getattr(self, name) for name in ("design", "trained", "digest", "founded")}
+        FORMAT.write(path, header | {"learned": self.memory.labels, "sources": self.memory.sources}, arrays)
+        self._opened = path, _stamp(path)
+        return path
+
+    @classmethod
+    def load(cls, model: str | Path | None = None) -> Self:
+        """Open a model file or a run folder. None and "bundled" name the bundled model. No code from the file runs."""
+        path = FORMAT.locate(model)
+        stamp = _stamp(path)
+        with FORMAT.read(path) as (header, arrays):
+            specs = header["design"]["descriptors"].values()
+            loaded = cls(
+                header["design"],
+                header["trained"],
+                header["digest"],
+                [Channel(build_descriptor(spec), **_group(f"channel{at}", arrays)) for at, spec in enumerate(specs)],
+                arrays["needs"],
+                arrays["weights"].astype(np.float32),
+                arrays["losses"],
+                Known(**_group("known", arrays)),
+                QTable(**_group("table", arrays)),
+                Memory(header["learned"], header["sources"], [arrays[f"memory{at}"] for at in range(len(specs))]),
+                header["founded"],
+            )
+            loaded._check_shapes()
+        loaded._opened = path.resolve(), stamp
+        return loaded
+
+    def _check_shapes(self) -> None:
+        count, classes, exemplars = len(self.channels), len(self.trained), sum(self.trained.values())
+        known, states = len(self.known.labels), len(self.table.states)
+        expected = [
+            (self.weights, (2**count, count)),
+            (self.needs, (count, len(STAGES) + count)),
+            (self.known.properties, (known, PROPERTIES)),
+            *((array, (known, count, classes)) for array in (self.known.margins, self.known.distances)),
+            *((array, (states, 1 + count)) for array in (self.table.values, self.table.visits)),
+        ]
+        for channel, learned in zip(self.channels, self.memory.vectors, strict=True):
+            size = channel.encode.size
+            expected += [
+                (channel.words, (len(channel.words), channel.descriptor.size)),
+                (channel.exemplars, (exemplars, size)),
+                (channel.levels, (2, size)),
+                (channel.coefficients, (exemplars, classes)),
+                (channel.intercepts, (classes,)),
+                (learned, (len(learned), size)),
+            ]
+        if any(array.shape != shape for array, shape in expected):
+            raise ValueError("an array has the wrong shape")
+
+
+def _arrays(prefix: str, part: Any) -> dict[str, np.ndarray]:
+    values = {f"{prefix}.{field.name}": getattr(part, field.name) for field in fields(part)}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def _group(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns

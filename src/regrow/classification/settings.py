@@ -1,0 +1,75 @@
+"""A classifier's design, the plain data that conf/classifier/train.yaml resolves to, and its checks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+from regrow.classification.episodes import Rules
+from regrow.classification.fusion import MAX_DESCRIPTORS
+from regrow.classification.model import Model, build_descriptor
+from regrow.classification.objects import make_shape, probe_shape
+from regrow.errors import RegrowError, require_count, require_positive
+
+DESIGN = ("seed", "folds", "shape", "descriptors", "svm", "stage_costs", "agent", "novelty")
+
+
+@dataclass(frozen=True)
+class SVMSettings:
+    words: int
+    penalty: float  # the SVMs' C
+    width: float  # of the kernel, in median squared distances between training objects
+    balanced: bool  # weigh a class and the rest alike
+
+    def __post_init__(self) -> None:
+        require_count("svm.words", self.words, 2)
+        require_positive("svm.penalty", self.penalty)
+        require_positive("svm.width", self.width)
+
+
+def from_settings(kind: type, group: str, settings: Mapping[str, Any]) -> Any:
+    """Build the dataclass `kind` from a group of the config."""
+    if odd := set(settings) ^ {field.name for field in fields(kind)}:
+        raise RegrowError(f"{group} has unknown or missing settings: {', '.join(sorted(odd))}")
+    return kind(**settings)
+
+
+def check_design(design: Mapping[str, Any], start: Model | None = None) -> None:
+    """Refuse wrong settings before any work is done."""
+    require_count("seed", design["seed"], 0)
+    require_count("folds", design["folds"], 2)
+    from_settings(SVMSettings, "svm", design["svm"])
+    from_settings(Rules, "agent", design["agent"])
+    try:
+        make_shape(probe_shape().xyz, design["shape"])
+    except TypeError as error:
+        raise RegrowError(f"wrong settings for shape: {error}") from error
+    for name in ("doubt", "threshold"):
+        require_positive(f"novelty.{name}", design["novelty"][name], most=1)
+    if not isinstance(design["novelty"]["second_check"], list | tuple):
+        raise RegrowError("novelty.second_check must be a list of descriptors, such as [pfh,shot]")
+    specs = design["descriptors"] or {}
+    if not 1 <= len(specs) <= MAX_DESCRIPTORS:
+        raise RegrowError(f"a classifier has from 1 to {MAX_DESCRIPTORS} descriptors, not {len(specs)}")
+    for spec in specs.values():
+        build_descriptor(spec)
+    for name, cost in ({name: spec.get("cost") for name, spec in specs.items()} | design["stage_costs"]).items():
+        pair = isinstance(cost, list | tuple) and len(cost) == 2
+        if cost is not None and not (pair and all(isinstance(rate, Real) and 0 <= float(rate) < 1e9 for rate in cost)):
+            raise RegrowError(f"the cost of {name} must be null or [ms per object, ms per 1,000 points], not {cost!r}")
+    if start is not None:
+        _check_extends(design, start.design)
+
+
+def _check_extends(design: Mapping[str, Any], before: Mapping[str, Any]) -> None:
+    """What has been learned must keep its meaning."""
+    pairs = {key: (design[key], before[key]) for key in ("seed", "folds", "shape")}
+    for key in ("evidence", "time_limit", "property_bins", "confidence_bins"):
+        pairs[f"agent.{key}"] = design["agent"][key], before["agent"][key]
+    for name, spec in before["descriptors"].items():
+        if name not in design["descriptors"]:
+            raise RegrowError(f"init: that classifier has the descriptor {name}, which must stay")
+        pairs[f"descriptors.{name}"] = design["descriptors"][name] | {"cost": spec["cost"]}, spec
+    for key, (now, then) in pairs.items():
+        if now != then:
+            raise RegrowError(f"init: that classifier has {key}={then}, not {now}")

@@ -1,0 +1,18 @@
+"""`regrow train-classifier`."""
+
+from pathlib import Path
+from typing import Any
+
+from regrow.cli.research import run_with_hydra
+from regrow.training.terminal import terminal
+
+
+def main(arguments: list[str]) -> None:
+    run_with_hydra("classifier/train", job, arguments)
+
+
+def job(config: dict[str, Any], folder: Path) -> float:
+    from regrow.training.classifier_run import train_classifier
+    from regrow.training.run_folder import RunFolder
+
+    return train_classifier(config, RunFolder(folder), terminal())
