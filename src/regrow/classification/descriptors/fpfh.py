@@ -42,7 +42,7 @@ def _blend(xyz: np.ndarray, around: Neighbourhoods, simple: np.ndarray, rows: np
             row = around.rows[slot]
             x, y, z = xyz[row, 0] - xyz[centre, 0], xyz[row, 1] - xyz[centre, 1], xyz[row, 2] - xyz[centre, 2]
             weight = np.float32(1 / max((x * x + y * y + z * z) / around.radius**2, 1e-20))
-            total += weight
+            total += float(weight)
             for column in range(rows.shape[1]):
                 rows[index, column] += weight * simple[row, column]
         for column in range(rows.shape[1]):

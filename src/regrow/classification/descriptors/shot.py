@@ -19,7 +19,7 @@ C1, C3, C5, C7, C9 = np.append(0.5 - _FIT.sum(), _FIT).astype(np.float32)
 
 
 @kernel
-def _past_diagonal(rise: float, run: float) -> float:
+def _past_diagonal(rise: np.float32, run: np.float32) -> np.float32:
     """By how many right angles the direction (run, rise) of the first quadrant is steeper than 45°."""
     t = (rise - run) / (rise + run + TINY)
     squared = t * t

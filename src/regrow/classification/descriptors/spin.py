@@ -34,7 +34,7 @@ def _spin(
         for at in range(len(sums)):
             sums[at] = 0
         for slot in range(count):
-            at, a, b = 4 * np.int64(cells[0, slot]), local[0, slot], local[1, slot]
+            at, a, b = 4 * cells[0, slot], local[0, slot], local[1, slot]
             sums[at] += np.float32(1)
             sums[at + 1] += a
             sums[at + 2] += b
