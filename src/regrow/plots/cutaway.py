@@ -1,96 +1,131 @@
-"""Open a closed room up for viewing, from its geometry alone."""
+"""Open a closed room up for viewing, as discs that cover its surfaces."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
-MAX_SAMPLED = 600_000
-MAX_DRAWN = 150_000
-FINEST = 1 / 400  # of the room's longest side: about two pixels
-SLABS = 40  # per axis, in the search for walls, floor and ceiling
+from regrow.cloud import CEILING, FLOOR, KINDS, NONE, OBJECT, WALL, Cloud
+from regrow.geometry.neighbours import build_tree, nearest_neighbours
+from regrow.geometry.surface import fit_surface
+from regrow.plots.sample import sample
+from regrow.result import Frame, Segmentation
+
+EYE = (-58.0, 38.0)  # the azimuth and elevation of the first view, in degrees
+EYE_OVER_ROOMS = (-72.0, 50.0)
+NEIGHBOURS = 14
+LARGEST = 0.02  # a disc's radius, as a share of the room's longest side
+SURVEYED = 100_000  # points in the search for walls, floor and ceiling
+THINNEST = 1 / 400  # of the room's longest side
+SLABS = 40  # per axis, in that search
 BEYOND = 0.2  # the share of points that may lie outside a wall, as if seen through its windows
+STUMP = 0.08  # the share of the walls that is left when they are cut down
 
 
 @dataclass(frozen=True, eq=False)
 class Cutaway:
-    """A thinned room, centred, turned so that its walls face along x and y, and scaled to a longest side of 1."""
+    """A thinned room: upright, centred, with its walls along x and y, and scaled to a longest side of 1."""
 
-    rows: np.ndarray  # (M,) the rows of the input that are drawn
-    xyz: np.ndarray  # (M, 3)
-    radii: np.ndarray  # (M,) of discs that about close the gaps between points
+    xyz: np.ndarray  # (K, 3)
+    labels: np.ndarray  # (K,)
+    rgb: np.ndarray | None  # (K, 3) uint8
+    kinds: np.ndarray  # (K,) of each point's segment, and NONE where that is not known
+    radii: np.ndarray  # (K,) of discs that about close the gaps between points
+    normals: np.ndarray  # (K, 3) of those discs, with either sign
     inside: np.ndarray  # (2, 3) the box within walls, floor and ceiling: infinite where a side is open
+    seeds: np.ndarray | None = None  # (S, 3) in this frame
+    eye: tuple[float, float] = EYE
 
     @classmethod
-    def of(cls, xyz: np.ndarray) -> "Cutaway":
-        """Prepare (N, 3) points with z up. Rows that are not finite, or far from the rest, are left out."""
-        rng = np.random.default_rng(0)
-        rows = rng.permutation(len(xyz)) if len(xyz) <= MAX_SAMPLED else rng.integers(len(xyz), size=MAX_SAMPLED)
-        points = np.asarray(xyz[rows], dtype=np.float64)
-        finite = np.isfinite(points).all(axis=1)
-        rows, points = rows[finite], points[finite]
-        if len(rows) == 0:
-            return cls(rows, points, np.empty(0), np.zeros((2, 3)))
+    def of(cls, cloud: Cloud, result: Segmentation, budget: int) -> "Cutaway":
+        """Prepare at most `budget` points. Without `result.frame`, z is up."""
+        xyz, labels, rgb = sample(cloud, result, budget)
+        kinds = np.full(len(labels), NONE, np.int8)
+        if len(xyz) == 0:
+            return cls(xyz, labels, rgb, kinds, np.empty(0), xyz, np.zeros((2, 3)))
+        if result.kinds is not None:
+            kinds = np.array([*map(KINDS.index, result.kinds), NONE], np.int8)[labels]
 
-        # The rows are shuffled, so the first few thousand are a fair sample.
-        low, high = np.quantile(points[:20_000], [0.02, 0.98], axis=0, method="nearest")
-        reach = 0.35 * (high - low).max()
-        near = ((points >= low - reach) & (points <= high + reach)).all(axis=1)
-        rows, points = rows[near], _unit_box(points[near])
-        kept = _thin(points)
-        rows, points = rows[kept], points[kept]
-        points = _unit_box(points @ _squaring_turn(points[:10_000, :2]))
-        return cls(rows, points, _radii(points), _inside(points))
+        origin, frame = xyz[0], result.frame or Frame()
+        # The points are shuffled, so the first few thousand are a fair sample.
+        upright = (xyz[:10_000] - origin) @ frame.rotation.T
+        turn = frame.rotation.T @ _squaring_turn(upright[:, :2] / (np.abs(upright).max() or 1.0) / 2)
+        front = -xyz[:10_000].mean(axis=0) @ turn
+        xyz = (xyz - origin) @ turn
+        low, high = xyz.min(axis=0), xyz.max(axis=0)
+        middle, side = (low + high) / 2, (high - low).max() or 1.0
+        xyz = (xyz - middle) / side
+        eye = EYE if high[2] - low[2] > 0.12 * side else EYE_OVER_ROOMS
+        if frame.up == "-y" or "," in frame.up:  # a depth camera's frame, in which the scan faces 0 0 0
+            eye = _eye_near(front)
+        seeds = None if result.seeds is None else ((result.seeds - origin) @ turn - middle) / side
+        inside = _inside(xyz[:SURVEYED], kinds[:SURVEYED] == OBJECT)
+        return cls(xyz, labels, rgb, kinds, *_discs(xyz), inside, seeds, eye)
 
     def unobstructed(self, towards_eye: np.ndarray) -> np.ndarray:
-        """Return an (M,) mask without the walls, floor or ceiling on the side of an eye in this (3,) direction."""
-        low = np.where(towards_eye < -0.01, self.inside[0], -np.inf)
-        high = np.where(towards_eye > 0.01, self.inside[1], np.inf)
-        return np.logical_and.reduce((self.xyz >= low) & (self.xyz <= high), axis=1)
+        """Return a (K,) mask without the walls, floor or ceiling on the side of an eye in this (3,) direction.
+
+        Where kinds are known, an object stays or goes as a whole, and from above all but the far walls become stumps.
+        """
+        hidden = self._beyond(towards_eye)
+        if (objects := self.kinds == OBJECT).any():
+            # Doors, windows and lamps go with their side, but not the furniture of a room behind it.
+            hidden &= ~(objects & self._beyond(towards_eye, 0.2 * np.ptp(self.xyz[:, 2])))
+            own = self.labels[objects]
+            hidden[objects] = (np.bincount(own, hidden[objects]) > 0.7 * np.bincount(own))[own]
+        if (walls := self.kinds == WALL).any() and 0 < towards_eye[2] < 0.999:
+            heights = self.xyz[walls, 2]
+            tall = heights > np.quantile(heights[:SURVEYED], STUMP)
+            hidden[walls] = tall & ~self._beyond(-towards_eye * (1, 1, 0))[walls]
+        hidden[self.kinds == CEILING], hidden[self.kinds == FLOOR] = towards_eye[2] > 0, towards_eye[2] < 0
+        return ~hidden
+
+    def _beyond(self, direction: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        outside = np.zeros(len(self.xyz), bool)
+        for axis in np.flatnonzero(np.abs(direction) > 0.01):
+            low, high = self.inside[:, axis] + (-margin, margin)
+            outside |= self.xyz[:, axis] > high if direction[axis] > 0 else self.xyz[:, axis] < low
+        return outside
 
 
-def _unit_box(points: np.ndarray) -> np.ndarray:
-    low, high = points.min(axis=0), points.max(axis=0)
-    return (points - (low + high) / 2) / ((high - low).max() or 1.0)
-
-
-def _thin(points: np.ndarray) -> np.ndarray:
-    """The first point of each voxel, in order, on the finest grid that leaves at most MAX_DRAWN."""
-    kept, size = np.arange(len(points)), FINEST
-    while True:
-        cells = ((points[kept] + 0.5) / size).astype(np.int64)
-        kept = kept[np.sort(np.unique(cells @ [1 << 20, 1 << 10, 1], return_index=True)[1])]
-        if len(kept) <= MAX_DRAWN:
-            return kept
-        size *= 1.2 * np.sqrt(len(kept) / MAX_DRAWN)
+def _turn(angle: float) -> np.ndarray:
+    return np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
 
 
 def _squaring_turn(xy: np.ndarray) -> np.ndarray:
     """The (3, 3) turn about z after which most points share an x or a y, with the longer side along x."""
 
-    def turn(angle: float) -> np.ndarray:
-        return np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
-
     def sharpness(angle: float) -> int:
-        bins = ((xy @ turn(angle)[:2, :2] + 1) * 400).astype(np.int64)
+        bins = ((xy @ _turn(angle)[:2, :2] + 1) * 600).astype(np.int64)
         return sum(np.square(np.bincount(column)).sum() for column in bins.T)
 
     angle = max(np.radians(np.arange(-45, 45, 0.5)), key=sharpness)
-    width, depth = np.ptp(xy @ turn(angle)[:2, :2], axis=0)
-    return turn(angle if width >= depth else angle + np.pi / 2)
+    width, depth = np.ptp(xy @ _turn(angle)[:2, :2], axis=0)
+    return _turn(angle if width >= depth else angle + np.pi / 2)
 
 
-def _radii(points: np.ndarray) -> np.ndarray:
-    gaps = KDTree(points, balanced_tree=False).query(points, k=[6], distance_upper_bound=1.0)[0][:, 0]
-    usual = np.clip(1.2 * np.median(gaps), FINEST, 0.02)
-    stray = gaps > 2.5 * np.median(gaps)
-    return np.clip(0.8 * gaps, FINEST, np.where(stray, max(usual / 3, FINEST), usual))
+def _eye_near(direction: np.ndarray) -> tuple[float, float]:
+    """An azimuth and elevation a little to the side of this direction and above it, so that depth shows."""
+    x, y, z = direction
+    return float(np.degrees(np.arctan2(y, x)) + 12), float(np.clip(np.degrees(np.arctan2(z, np.hypot(x, y))), 15, 45))
 
 
-def _inside(points: np.ndarray) -> np.ndarray:
-    """A side is closed by the fullest thin slab near it, if that hides much of the room."""
+def _discs(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's radius and normal. A stray point's disc is small, however far its neighbours are."""
+    radii, normals = np.full(len(points), LARGEST / 2), np.tile(np.float32([0, 0, 1]), (len(points), 1))
+    if len(points) > NEIGHBOURS:
+        tree = build_tree(points)
+        neighbours, distances = nearest_neighbours(tree, NEIGHBOURS)
+        gaps = distances[:, 7]
+        theirs = np.minimum(gaps[neighbours[:, 3]], gaps[neighbours[:, 7]])
+        radii[tree.order] = np.minimum(0.8 * np.minimum(gaps, 1.4 * theirs), min(2 * np.median(gaps), LARGEST))
+        normals[tree.order] = fit_surface(tree.xyz, neighbours, NEIGHBOURS)[0]
+    return radii, normals
+
+
+def _inside(points: np.ndarray, of_object: np.ndarray) -> np.ndarray:
+    """A side is closed by the fullest thin slab near it, if that hides much of the room and is not just objects."""
     low, size = points.min(axis=0), np.ptp(points, axis=0)
-    cells = ((points - low) / np.maximum(size, FINEST) * SLABS).astype(np.int64).clip(max=SLABS - 1)
+    cells = ((points - low) / np.maximum(size, THINNEST) * SLABS).astype(np.int64).clip(max=SLABS - 1)
     # Coarser across the slab for sparse clouds, whose walls would otherwise be mostly holes.
     coarse = cells // (1 if len(points) > 20_000 else 2 if len(points) > 4_000 else 4)
     inside = np.array([[-np.inf] * 3, [np.inf] * 3])
@@ -99,15 +134,19 @@ def _inside(points: np.ndarray) -> np.ndarray:
         occupied[cells[:, axis], *np.delete(coarse, axis, axis=1).T] = True
         cover = (occupied[:-1] | occupied[1:]).sum(axis=(1, 2)) / occupied.any(axis=0).sum()
         shares = np.bincount(cells[:, axis], minlength=SLABS) / len(points)
+        plan = occupied.any(axis=2).sum(axis=1)
         for side, inwards in enumerate((1, -1)):
             outermost = np.searchsorted(np.cumsum(shares[::inwards]), BEYOND) + 1
+            if axis != 2:  # a wall with a floor on both sides is not an outer one
+                outermost = min(outermost, np.argmax(plan[::inwards] > 0.6 * plan.max()) + 3)
             outer = np.arange(SLABS - 1)[::inwards][: min(outermost, SLABS // 2 - 2)]
             slab = outer[cover[outer].argmax()]
-            sheet = points[(cells[:, axis] == slab) | (cells[:, axis] == slab + 1)]
-            if cover[slab] > max(0.25, 1.5 * np.median(cover)) and _spans(sheet, size, axis):
+            within = (cells[:, axis] == slab) | (cells[:, axis] == slab + 1)
+            sheet, hides = points[within], cover[slab] > max(0.25, 1.5 * np.median(cover))
+            if hides and of_object[within].mean() < 0.9 and _spans(sheet, size, axis):
                 middle = np.median(sheet[:, axis])
                 roughness = np.median(abs(sheet[:, axis] - middle))
-                inside[side, axis] = middle + inwards * (0.006 + min(5 * roughness, 0.02))
+                inside[side, axis] = middle + inwards * min(0.006 + 5 * roughness, 0.026, 0.08 * size[2])
     return inside
 
 

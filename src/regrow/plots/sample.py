@@ -1,0 +1,128 @@
+"""A bounded number of points that stand for a segmented cloud or mesh of any size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regrow.cloud import NONE, Cloud
+from regrow.errors import RegrowError
+from regrow.geometry.mesh_points import face_areas, sample_faces
+from regrow.io.mesh_colours import colours_at
+from regrow.result import Segmentation
+
+BLOCK = 1 << 20  # rows at a time
+SPARE = 2  # points drawn at random for each that is kept, so that crowded places can give way
+RESERVED = 0.25  # of the budget, shared equally among the segments so that small ones keep their shape
+MOST_RESERVED = 4000  # points per segment
+
+
+class Sample(NamedTuple):
+    xyz: np.ndarray  # (K, 3) float64, finite, in the input's frame
+    labels: np.ndarray  # (K,)
+    rgb: np.ndarray | None  # (K, 3) uint8: the scan's colours, or its intensity as grey
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.xyz[rows], self.labels[rows], None if self.rgb is None else self.rgb[rows])
+
+
+def sample(cloud: Cloud, result: Segmentation, budget: int) -> Sample:
+    """At most `budget` evenly spread points in random order, without duplicates or strays far from the rest."""
+    if cloud.xyz.shape[1:] != (3,) or result.labels.shape != cloud.xyz.shape[:1]:
+        raise RegrowError(
+            f"drawing needs (N, 3) points and (N,) labels, not {cloud.xyz.shape} and {result.labels.shape}"
+        )
+    rng = np.random.default_rng(0)
+    if cloud.faces is not None and len(cloud.faces):
+        points = _of_mesh(cloud, cloud.faces, result, budget)
+    else:
+        points = _of_cloud(cloud, result, SPARE * budget, rng)
+    if len(points.xyz):
+        points = points.take(_near(points, trusted=result.kinds is not None))
+        points = points.take(rng.permutation(_even(points, budget, rng)))
+    return points
+
+
+def _bins(labels: np.ndarray) -> np.ndarray:
+    """Labels that wrap round, so that counting them costs the same however large they are."""
+    return labels.astype(np.uint16)
+
+
+def _reserve(counts: np.ndarray, budget: int) -> int:
+    return int(min(RESERVED * budget / max(np.count_nonzero(counts), 1), MOST_RESERVED))
+
+
+def _counts(labels: np.ndarray) -> np.ndarray:
+    counts = np.zeros(1 << 16, np.int64)
+    for start in range(0, len(labels), BLOCK):
+        counts += np.bincount(_bins(labels[start : start + BLOCK]), minlength=len(counts))
+    return counts
+
+
+def _of_cloud(cloud: Cloud, result: Segmentation, count: int, rng: np.random.Generator) -> Sample:
+    counts = _counts(result.labels)
+    chances = np.maximum(count / max(len(cloud), 1), _reserve(counts, count) / np.maximum(counts, 1))
+    drawn = [np.empty(0, np.intp)]
+    for start in range(0, len(cloud), BLOCK):
+        chance = chances.take(_bins(result.labels[start : start + BLOCK]))
+        drawn.append(start + np.flatnonzero(rng.random(len(chance)) < chance))
+    rows = np.concatenate(drawn)
+    xyz, labels = cloud.xyz.take(rows, axis=0).astype(np.float64, copy=False), result.labels[rows]
+    real = np.isfinite(xyz).all(axis=1)
+    if result.missing:
+        real &= (labels != NONE) | xyz.any(axis=1)
+    return Sample(xyz, labels, _grey(cloud, rows) if cloud.rgb is None else cloud.rgb[rows]).take(real)
+
+
+def _grey(cloud: Cloud, rows: np.ndarray) -> np.ndarray | None:
+    """The intensity at these rows, stretched from dark to light, if the cloud has one that varies."""
+    for name, field in cloud.fields.items():
+        if name.lower().removeprefix("scalar_") == "intensity" and field.ndim == 1 and len(rows):
+            values = np.nan_to_num(field[rows].astype(np.float64), posinf=0, neginf=0)
+            low, high = np.quantile(values, [0.02, 0.98])
+            if high > low:
+                return np.interp(values, [low, high], [50, 240]).astype(np.uint8)[:, None].repeat(3, axis=1)
+    return None
+
+
+def _of_mesh(cloud: Cloud, faces: np.ndarray, result: Segmentation, count: int) -> Sample:
+    """Points by area, and then more on the segments that got few."""
+    labels = result.labels[faces[:, 0]] if result.face_labels is None else result.face_labels
+    xyz, face, weights = sample_faces(cloud.xyz, faces, int((1 - RESERVED) * count))
+    present, got = _counts(labels) > 0, _counts(labels[face])
+    reserve = _reserve(present, count)
+    small = np.flatnonzero((got < reserve).take(_bins(labels)))
+    small = small[face_areas(cloud.xyz, faces[small]) > 0]
+    if len(small):
+        wanted = reserve * np.count_nonzero(present & (got < reserve))
+        more_xyz, more_face, more_weights = sample_faces(cloud.xyz, faces[small], wanted)
+        xyz, weights = np.vstack([xyz, more_xyz]), np.vstack([weights, more_weights])
+        face = np.append(face, small[more_face])
+    return Sample(xyz, labels[face], colours_at(cloud, face, weights))
+
+
+def _near(points: Sample, trusted: bool) -> np.ndarray:
+    """A mask of what lies near the bulk of the points. Segments that the agent found may lie further out."""
+    low, high = np.quantile(points.xyz[:: 1 + len(points.xyz) // 20_000], [0.02, 0.98], axis=0, method="nearest")
+    reach = (high - low).max() * np.where(trusted & (points.labels != NONE), 5, 0.35)[:, None]
+    return np.logical_and.reduce((points.xyz >= low - reach) & (points.xyz <= high + reach), axis=1)
+
+
+def _even(points: Sample, budget: int, rng: np.random.Generator) -> np.ndarray:
+    """The rows to keep. Along a Z-order curve, each point ranks by the largest cell of which it is the first."""
+    low = points.xyz.min(axis=0)
+    scale = 65_535 / ((points.xyz.max(axis=0) - low).max() or 1.0)
+    spaced = sum((np.arange(1 << 16, dtype=np.uint64) >> bit & 1) << 3 * bit for bit in range(16))
+    keys = _bins(points.labels).astype(np.uint64) << 48
+    for axis in range(3):
+        keys |= np.take(spaced, ((points.xyz[:, axis] - low[axis]) * scale).astype(np.uint16)) << axis
+    keys, rows = np.unique(keys, return_index=True)
+    if len(rows) <= budget:
+        return rows
+
+    rank = np.frexp(np.append(1 << 48, keys[1:] ^ keys[:-1]).astype(np.float64))[1] + rng.random(len(rows))
+    counts = _counts(points.labels[rows])
+    reserve = _reserve(counts, budget)
+    for stop, count in zip(np.cumsum(counts)[counts > 0], counts[counts > 0], strict=True):
+        own, kept = rank[stop - count : stop], min(reserve, count)
+        own[np.argpartition(-own, kept - 1)[:kept]] = np.inf
+    return rows[np.argpartition(-rank, budget - 1)[:budget]]
