@@ -11,22 +11,12 @@ import time
 
 import numpy as np
 import open3d
+from inputs import room
 from scipy.spatial import KDTree
 
 import regrow
 from regrow.evaluation.metrics import overlap_metrics
 from regrow.parallel import thread_count
-from regrow.scenes.rooms import Rooms
-
-ROOM = (6.0, 5.0, 2.7)
-NOISE = 0.004
-
-
-def room(points):
-    """The same furnished room for any number of points."""
-    shape = {"min_size": ROOM, "max_size": ROOM, "objects": (7, 7)}
-    scan = {"points": points, "scan_share": 1.0, "noise": (NOISE, NOISE), "strays": 0.002}
-    return Rooms(train=1, validation=1, test=1, seed=0, **shape, **scan).entries("test")[0].load()
 
 
 def open3d_labels(xyz, planes=6):
@@ -50,7 +40,7 @@ def regrow_labels(xyz):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--points", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--points", type=int, nargs="+", default=[100_000, 1_000_000, 10_000_000])
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     print(f"{thread_count()} threads, Open3D {open3d.__version__}, medians of {options.repeats} runs")

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import event
 
 from regrow.progress import LOGGER
@@ -19,7 +20,19 @@ from regrow.progress import LOGGER
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(nogil=True, cache=True, error_model="numpy")
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
+    nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True
+)
+
+
+@kernel
+def largest(values: np.ndarray) -> int:
+    """`argmax`, which is slow to compile."""
+    best = 0
+    for index in range(1, len(values)):
+        if values[index] > values[best]:
+            best = index
+    return best
 
 
 class _CompileNotice(event.Listener):

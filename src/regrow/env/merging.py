@@ -66,15 +66,18 @@ def levels(patches: Patches, judge: Judge) -> Iterator[Level]:
         yield level
 
 
-@kernel
 def _join_larger(pairs: np.ndarray, same: np.ndarray, threshold: float, count: int) -> np.ndarray:
     """Each region joins its likeliest larger neighbour. With one parent each, no crumb can bridge two objects."""
-    parent, best = np.arange(count), np.full(count, threshold)
+    root = np.arange(count)
+    _find_roots(pairs, same, np.full(count, threshold), root)
+    return (np.cumsum(root == np.arange(count)) - 1)[root]
+
+
+@kernel
+def _find_roots(pairs: np.ndarray, same: np.ndarray, best: np.ndarray, parent: np.ndarray) -> None:
     for pair in range(len(same)):
         if same[pair] > best[pairs[0, pair]]:
             parent[pairs[0, pair]], best[pairs[0, pair]] = pairs[1, pair], same[pair]
-    group = np.cumsum(parent == np.arange(count)) - 1
-    for region in range(count):
+    for region in range(len(parent)):
         while parent[parent[region]] != parent[region]:
             parent[region] = parent[parent[region]]
-    return group[parent]

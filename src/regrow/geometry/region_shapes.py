@@ -9,7 +9,7 @@ from regrow.geometry.neighbours import build_tree, nearest_neighbours
 from regrow.geometry.patches import dot, squared_distance
 from regrow.geometry.regions import Regions
 from regrow.geometry.surface import least_eigenpair
-from regrow.parallel import kernel
+from regrow.parallel import kernel, largest
 
 NEARBY, LINKED = 32, 4  # regions looked at for, and linked by, pairs across a gap
 PLANES = 200  # the largest flat regions, which others in their plane are linked to from afar
@@ -88,7 +88,7 @@ def _links(
                 distance = (
                     box_gap(regions, region, other) + np.sqrt(squared_distance(centres, region, centres, other)) / 4
                 )
-                worst = least.argmax()
+                worst = largest(least)
                 if distance < min(least[worst], 40 * spacing[region]):
                     least[worst], links[region, worst] = distance, other
         nearest = np.inf

@@ -10,7 +10,7 @@ from regrow.env.graph import Graph
 from regrow.env.growers.base import Grower, ranges
 from regrow.env.tree import previews
 from regrow.geometry.patches import dot
-from regrow.parallel import kernel
+from regrow.parallel import kernel, largest
 
 
 class ProximityGrower(Grower):
@@ -87,7 +87,10 @@ def _take_relatives(graph: Graph, episodes: Episodes, lanes: np.ndarray, lean: n
         if seed == NONE:
             continue
         free, _, promise = previews(graph, episodes, lane)
-        level = np.argmax(promise[seed] + lean[lane, 0] * np.log(free[seed]))
+        leaning = np.empty(promise.shape[1], np.float64)
+        for level in range(len(leaning)):
+            leaning[level] = promise[seed, level] + lean[lane, 0] * np.log(free[seed, level])
+        level = largest(leaning)
         ancestors, size = graph.ancestors[graph.node_start[episodes.scene[lane]] :, level], 0
         for node in episodes.free[lane, : episodes.free_count[lane]]:
             if ancestors[node] == ancestors[seed]:

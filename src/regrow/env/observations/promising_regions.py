@@ -7,7 +7,7 @@ from regrow.env.graph import Graph, Truth
 from regrow.env.observations.base import Arrays, Entry, Observation
 from regrow.env.region_preprocessing import LEVELS
 from regrow.env.tree import IOU, PULL, STRUCTURE, previews
-from regrow.parallel import kernel
+from regrow.parallel import kernel, largest
 
 OWN, PER_LEVEL = 12, 5  # features
 LIMIT = 4.0
@@ -41,14 +41,19 @@ def _observe(graph: Graph, episodes: Episodes, lanes: np.ndarray, out: np.ndarra
         points, opinions = graph.points[start:stop], graph.features[start:stop]
         free, share, promise = previews(graph, episodes, lane)
         nodes = episodes.free[lane, : max(1, episodes.free_count[lane])]
-        best, ranks = np.empty(len(nodes), np.int64), np.empty(len(nodes))
-        still_to_find = 0.0
+        best, ranks = np.empty(len(nodes), np.int64), np.empty(len(nodes), np.float64)
+        still_to_find, all_points = 0.0, np.float32(0)
+        for count in points:
+            all_points += count
         for slot, node in enumerate(nodes):
-            level = best[slot] = promise[node].argmax()
+            level = best[slot] = largest(promise[node])
             # Among the nodes of one region the largest comes first, since it stands best for it.
-            ranks[slot] = -promise[node, level] - 0.005 * np.log(points[node])
+            ranks[slot] = promise[node, level] + 0.005 * np.log(points[node])
             still_to_find += promise[node, level] * points[node] / max(1, free[node, level])
-        ranking = np.argsort(ranks, kind="mergesort")
+        ranking = np.empty(min(len(nodes), out.shape[1]), np.int64)
+        for place in range(len(ranking)):  # only the first few are needed, and a sort is slow to compile
+            first = ranking[place] = largest(ranks)
+            ranks[first] = -np.inf
 
         for row in range(out.shape[1]):
             slot = ranking[row % len(nodes)]
@@ -60,7 +65,7 @@ def _observe(graph: Graph, episodes: Episodes, lanes: np.ndarray, out: np.ndarra
             seen[2] = 4 * opinions[node, 3 * level + PULL] - 1
             seen[3] = np.log(size) / 2 - 2.5
             seen[4] = np.log(points[node] / size) + 0.5
-            seen[5] = np.log(size / points.sum()) / 2 + 2.5
+            seen[5] = np.log(size / all_points) / 2 + 2.5
             seen[6] = 2 * abs(graph.normals[start + node, 2]) - 1
             seen[7] = 6 * np.sqrt(graph.curvature[start + node]) - 1
             seen[8] = np.log(graph.spacing[start + node]) + 3.5
