@@ -102,7 +102,7 @@ def save(path, xyz, faces, uv, image):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("outputs", type=Path, nargs="+", help=".obj or .glb files")
-    parser.add_argument("--cell", type=float, default=0.018, help="the grid's edge in metres")
+    parser.add_argument("--cell", type=float, default=0.0145, help="the grid's edge in metres")
     parser.add_argument("--stations", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--catalogue", type=Path, default=Path("/usr/share/sweethome3d/furniture"))

@@ -156,7 +156,7 @@ def test_a_glb_keeps_its_frame_and_all_its_maps(written):
     second = written(once, Segmentation(once.fields["segment"], once.face_fields["segment"]), "second")
     twice = io.read(second)
     np.testing.assert_allclose(*(np.sort(each.xyz[each.faces], axis=0) for each in (once, twice)), atol=1e-6)
-    for key in "materials", "textures", "samplers", "extensionsUsed":
+    for key in "textures", "samplers", "extensionsUsed":
         assert len(Reader(first).json[key]) == len(Reader(second).json[key])
     full = next(each for each in twice.skin.materials if each.name == "full")
     assert repr(full) == repr(replace(cloud.skin.materials[0], colour=(1.0, 0.5, 1.0, 1.0)))

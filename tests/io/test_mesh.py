@@ -61,7 +61,7 @@ def test_obj_keeps_order_precision_and_unused_vertices(saved):
         f"{SQUARE}f 1 2 3 4\n".replace("\n", "\r"),
         f"{SQUARE}f 1 2 3 4\n".replace(" ", " \t").replace("\n", " # v 1\n\n  "),
         f"# C:\\scans\\\n{SQUARE}f 1 2 \\\r\n 3 \\\n4\n",
-        f"o a\ng b\ns off\n{SQUARE}f -4 -3 -2 -1\nl 1 2\nvp 0.5\n",
+        f"o a\ng b\ns off\n{SQUARE}f -4 -3 -2 -1\nl 1 2\nf 1 2\nvp 0.5\n",
         f"{SQUARE}f 1/1/1 2/2/2 3/3/3\nf 1// 3// 4//\n",
         SQUARE.replace("\n", " 1.0\n") + "f 1 2 3 4\n",
     ],
@@ -121,6 +121,12 @@ def test_side_files_as_people_save_them(tmp_path, saved, named, stored):
     saved("My Room.MTL", f"\ufeffnewmtl a\r\n\tmap_Kd {named}\r\n")
     cloud = io.read(saved("a.obj", TEXTURED.replace("m.mtl", ".\\my room.mtl")))
     assert cloud.skin.materials[0].texture.image == PICTURE
+
+
+def test_a_library_that_was_renamed_with_its_obj(saved):
+    saved("a.mtl", "newmtl a\nKd 1 0 0")
+    with pytest.warns(UserWarning, match=r"'m\.mtl' was not found, so 'a\.mtl' is used"):
+        assert middles(io.read(saved("a.obj", TEXTURED))).tolist() == [RED, RED]
 
 
 def test_other_images_become_png(saved):
@@ -212,6 +218,7 @@ def test_stl_colours(saved, head, attribute, colour):
         ("a.obj", f"{SQUARE}v 1 2", "line 5 has fewer than 3"),
         ("a.obj", "v 0,5 1 2\n", "line 1 has '0,5' in place of a number"),
         ("a.obj", f"{SQUARE}f 1 2 5", "line 5 uses a 'v' outside the 4"),
+        ("a.obj", f"{SQUARE}f 1 2 3\nf 1 2", "line 6 ends within a face"),
         ("a.obj", f"{SQUARE}f 0 1 2", "outside"),
         ("a.obj", f"{SQUARE}f -5 1 2", "outside"),
         ("a.obj", f"{SQUARE}f 1 2 4294967299", "outside"),

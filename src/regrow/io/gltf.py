@@ -29,7 +29,7 @@ def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
             check_size(count * (12 + 12 * (cloud.normals is not None) + 8 * (cloud.rgb is not None)))
         elif result.face_labels is None:
             first, second, third = result.labels[faces].T
-            result = replace(result, face_labels=np.where(second == third, second, first))
+            result = replace(result, face_labels=np.asarray(np.where(second == third, second, first)))
         _scene(cloud, result, faces, finite).write(file)
 
 
@@ -102,6 +102,8 @@ def _by_material(cloud: Cloud, rows: np.ndarray) -> list[np.ndarray]:
     if cloud.skin is None or not len(rows):
         return [rows] if len(rows) else []
     material = cloud.skin.material[rows]
+    if material.min() == material.max():
+        return [rows]
     order = np.argsort(material, kind="stable")
     return np.split(rows[order], np.flatnonzero(np.diff(material[order])) + 1)
 

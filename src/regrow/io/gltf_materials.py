@@ -59,7 +59,7 @@ class MaterialReader:
         transform: Json = {key: _floats(moved[key], 2) for key in ("offset", "scale") if key in (moved or {})}
         if moved and "rotation" in moved:
             transform["rotation"] = _floats([moved["rotation"]], 1)[0]
-        strengths = {key: reference[key] for key in ("scale", "strength") if key in reference}
+        strengths: Json = {key: reference[key] for key in ("scale", "strength") if key in reference}
         return {"index": Texture(image, uv_set, sampler, transform), **strengths}
 
     def _load_image(self, index: int) -> bytes | None:

@@ -52,7 +52,8 @@ class PrimitiveWriter:
             per_corner["COLOR_0"] = self._face_rgb[rows].repeat(3, axis=0)
         per_corner = {key: values.reshape(3 * len(rows), -1) for key, values in per_corner.items()}
         vertex = cloud.faces.take(rows, axis=0).astype(np.int32, copy=False).ravel()
-        traits = np.hstack([np.empty((len(vertex), 0)), *per_corner.values()], dtype=np.float32)
+        columns = list(per_corner.values()) or [np.empty((len(vertex), 0))]
+        traits = (np.hstack(columns) if len(columns) > 1 else columns[0]).astype(np.float32, copy=False)
         indices, corners = _distinct_corners(vertex, traits.view(np.int32), self._latest)
         own, vertex = {key: values.take(corners, axis=0) for key, values in per_corner.items()}, vertex[corners]
         positions, faces = self._positions(vertex, pivot), indices.reshape(-1, 3)

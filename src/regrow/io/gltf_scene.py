@@ -20,6 +20,7 @@ from regrow.io.mesh_colours import from_linear
 COMPRESSED = {"KHR_draco_mesh_compression": "Draco"} | {f"{by}_meshopt_compression": "meshopt" for by in ("EXT", "KHR")}
 INSTANCING = "EXT_mesh_gpu_instancing"
 HARMLESS = ("KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_", "KHR_mesh_quantization", INSTANCING)
+BLOCK = 8192  # faces whose indices, which NumPy widens, stay in the cache
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, struct.error)
 
 
@@ -210,9 +211,11 @@ def _joined(reader: Reader, pieces: list[Piece]) -> Cloud:
 def _skin(reader: Reader, pieces: list[Piece], faces: np.ndarray) -> Skin | None:
     sets = []
     for uv in takewhile(lambda uv: uv is not None, (_column(pieces, f"TEXCOORD_{index}") for index in count())):
-        uv = np.ascontiguousarray(uv, np.float32)
+        uv, corners = np.ascontiguousarray(uv, np.float32), np.empty((len(faces), 3, 2), np.float32)
         np.subtract(1, uv[:, 1], out=uv[:, 1])  # glTF counts from the image's top
-        sets.append(uv.view(np.uint64).ravel().take(faces).view(np.float32).reshape(-1, 3, 2))
+        for start in range(0, len(faces), BLOCK):
+            uv.take(faces[start : start + BLOCK], axis=0, out=corners[start : start + BLOCK], mode="clip")
+        sets.append(corners)
     material = _concatenate([piece.material for piece in pieces])
     if (last := int(material.max())) > NONE:
         reader.item("materials", last)

@@ -4,6 +4,7 @@ import codecs
 import math
 import os
 import re
+import warnings
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -28,11 +29,10 @@ def read_materials(mesh: Path, libraries: list[bytes], names: list[bytes]) -> tu
     for line in map(os.fsdecode, libraries):
         # The standard parts names with spaces, and people put spaces in names.
         for library in [line] if find_side_file(mesh, line) else re.split(r"(?i)(?<=\.mtl)\s+(?=[^\s#])", line):
-            if path := find_side_file(mesh, library) or find_side_file(mesh, library.split(" #")[0]):
+            if path := _find_library(mesh, library):
                 defined |= {name: (path, statements) for name, statements in _parse(path.read_bytes()).items()}
             else:
                 all_found = False
-                leave_out(mesh, f"the material library {library!r} was not found")
     load, materials = cache(partial(load_image, mesh)), []
     for name in names or (list(defined) if len(defined) == 1 else []):
         shown = name.decode(errors="replace")
@@ -46,6 +46,18 @@ def read_materials(mesh: Path, libraries: list[bytes], names: list[bytes]) -> tu
                 texture = Texture(image, 0, sampler, transform)
         materials.append(Material(shown, _colour(statements, texture is not None), texture))
     return tuple(materials)
+
+
+def _find_library(mesh: Path, name: str) -> Path | None:
+    """People rename an OBJ and its library together, which leaves the old name inside."""
+    if path := find_side_file(mesh, name) or find_side_file(mesh, name.split(" #")[0]):
+        return path
+    problem = f"the material library {name!r} was not found"
+    if path := find_side_file(mesh, f"{mesh.stem}.mtl"):
+        warnings.warn(f"{mesh}: {problem}, so {path.name!r} is used", stacklevel=2)
+    else:
+        leave_out(mesh, problem)
+    return path
 
 
 def _parse(content: bytes) -> dict[bytes, Statements]:

@@ -15,7 +15,7 @@ from regrow.io.mesh_text import Lines, Numbers
 
 def read(path: Path) -> Cloud:
     """Each `v` is a point, so a seam in the texture or the normals parts no vertex."""
-    lines = Lines(path.read_bytes())
+    lines = Lines(content := path.read_bytes())
     rows = {keyword: lines.rows(keyword) for keyword in ("v", "vt", "vn", "f")}
     if not len(rows["v"]):
         raise RegrowError("the file holds no points: no line starts with 'v '")
@@ -24,10 +24,12 @@ def read(path: Path) -> Cloud:
     normals = lines.numbers(rows["vn"], 3).columns(0, 3).astype(np.float32)
     if len(normals) == len(cloud):
         cloud = replace(cloud, normals=normals)
-    if not len(rows["f"]):
+    polygons = lines.numbers(rows["f"], 2)  # old versions of Blender write loose edges as faces
+    if not content.endswith((b"\n", b"\r")):
+        lines.require(rows["f"], (polygons.words > 2) | (rows["f"] < len(lines) - 1), "ends within a face")
+    if polygons.words.max(initial=0) < 3:
         return cloud
 
-    polygons = lines.numbers(rows["f"], 3)
     vertex, uv_row, normal_row = _corners(lines, polygons, rows)
     corners, polygon = triangulate(cloud.xyz, vertex, polygons.words)
     cloud, uv, corner_normals = replace(cloud, faces=vertex[corners]), None, None

@@ -55,7 +55,7 @@ def read(path: Path) -> Cloud:
 
 def _colours(numbers: Numbers, starts: np.ndarray, stops: np.ndarray) -> dict[str, np.ndarray]:
     """The uint8 channels that lines hold between these columns. A line without them is white."""
-    channels = {}
+    channels: dict[str, np.ndarray] = {}
     for names, offset in ((RGB, 0), (("alpha",), 3)):
         if (given := stops - starts >= offset + len(names)).any():
             values = np.full((len(starts), len(names)), 255, np.uint8)

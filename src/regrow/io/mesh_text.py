@@ -174,7 +174,7 @@ def _parse(
                 at += 2
                 digits *= ZERO <= text[at] <= ZERO + 9
                 while ZERO <= text[at] <= ZERO + 9 and exponent < 1000:
-                    exponent = exponent * 10 + np.int64(text[at]) - ZERO
+                    exponent = exponent * 10 + text[at] - ZERO
                     at += 1
                 power += sign * exponent
             parsed = at
