@@ -1,10 +1,13 @@
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from regrow import io
+from regrow.cloud import Skin
+from regrow.result import Segmentation
 
 FIXTURES = Path(__file__).parent / "fixtures"
 XYZ = np.arange(12.0).reshape(4, 3)
@@ -49,3 +52,15 @@ def test_a_header_that_claims_too_much(rows, cause, tmp_path, refused):
     with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive, archive.open("xyz.npy", "w") as member:
         np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (rows, 3)})
     refused(tmp_path / "a.npz", cause)
+
+
+def test_a_mesh_keeps_its_face_labels_fields_and_corners(mesh, tmp_path):
+    skin = Skin(np.arange(12, dtype=np.float32).reshape(2, 3, 2), np.array([-1, -1]))
+    mesh = replace(mesh, skin=skin, face_fields={"quality": np.array([7, 8])})
+    io.write(tmp_path / "a.npz", mesh, Segmentation(np.zeros(12, int), face_labels=np.array([0, -1])))
+    assert np.load(tmp_path / "a.npz")["face_segment"].tolist() == [0, -1]
+    io.write(tmp_path / "b.npz", io.read(tmp_path / "a.npz"), Segmentation(np.zeros(12, int), np.array([0, 0])))
+    again = io.read(tmp_path / "b.npz")
+    fields = {name: values.tolist() for name, values in again.face_fields.items()}
+    assert fields == {"segment": [0, 0], "previous_segment": [0, -1], "quality": [7, 8]}
+    assert again.skin.uv.tolist() == skin.uv.tolist()

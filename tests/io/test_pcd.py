@@ -3,6 +3,7 @@ import struct
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from pypcd4 import PointCloud
 
 from regrow import io
 
@@ -63,3 +64,26 @@ def test_ascii_keeps_survey_digits_and_a_colour_printed_as_float_bits(saved):
 
 def test_an_organised_scan_keeps_its_empty_pixels(data):
     assert len(io.read(data / "formats/pcd_organized_nan_office.pcd")) == 640 * 480
+
+
+def test_an_organised_result_keeps_its_grid_and_viewpoint(saved, tmp_path):
+    text = pcd("binary").replace(b"WIDTH 3\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0", b"WIDTH 1\nHEIGHT 3\nVIEWPOINT 0.1 2 3 0 1")
+    scan = io.read(saved("a.pcd", text))
+    io.write(tmp_path / "b.pcd", scan, np.array([0, -1, 1]))
+    theirs = PointCloud.from_path(tmp_path / "b.pcd")
+    assert (theirs.metadata.width, theirs.metadata.height) == (1, 3)
+    assert theirs.metadata.viewpoint == (0.1, 2, 3, 0, 1, 0, 0)
+    assert theirs.pc_data["segment"].tolist() == [0, -1, 1]
+    assert theirs.pc_data["rgb"].view(np.uint32).tolist() == [0x102030, 0, 0xFF0001]
+    assert_array_equal(theirs.numpy(("x", "y", "z")), scan.xyz)
+    io.write(tmp_path / "part.pcd", scan.take(np.array([0, 2])), np.array([0, 0]))
+    assert b"WIDTH 2\nHEIGHT 1\n" in (tmp_path / "part.pcd").read_bytes()
+
+
+def test_padding_odd_names_and_time_stamps(saved):
+    fields = ("x y z _ las:time", "4 4 4 1 8", "F F F U U", "1 1 1 4 1", 1)
+    stamp = 2**60 + 1
+    bodies = [("ascii", f"1 2 3 {stamp}\n".encode()), ("binary", struct.pack("<3f4xQ", 1, 2, 3, stamp))]
+    for encoding, body in bodies:
+        cloud = io.read(saved("a.pcd", header(*fields, encoding) + body))
+        assert {name: values.tolist() for name, values in cloud.fields.items()} == {"las:time": [stamp]}

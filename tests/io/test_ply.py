@@ -5,9 +5,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 from regrow import io
 from regrow.cloud import Cloud
+from regrow.result import Segmentation
 
 CODES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "float": "f", "double": "d"}
 ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -34,6 +36,7 @@ def ply(encoding, elements):
     return "\n".join([*header, "end_header\n"]).encode() + body
 
 
+@pytest.mark.filterwarnings("ignore:the PLY property 'views' is not read")
 @settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     encoding=st.sampled_from(list(ORDERS)),
@@ -115,7 +118,8 @@ def test_fields_of_types_that_ply_lacks(tmp_path):
         "uv": np.array([[1, 2], [3, 4]], np.float16),
         "class": np.array(["table", "chair"]),
     }
-    io.write(tmp_path / "a.ply", Cloud(np.zeros((2, 3)), fields=fields), np.array([0, 1]))
+    with pytest.warns(UserWarning, match="stamp_high and stamp_low|written as 'is_wall'"):
+        io.write(tmp_path / "a.ply", Cloud(np.zeros((2, 3)), fields=fields), np.array([0, 1]))
     assert {name: values.tolist() for name, values in io.read(tmp_path / "a.ply").fields.items()} == {
         "scalar_segment": [0, 1],
         "is_wall": [1, 0],
@@ -124,5 +128,54 @@ def test_fields_of_types_that_ply_lacks(tmp_path):
         "stamp_low": [1, 3],
         "uv_0": [1, 3],
         "uv_1": [2, 4],
-        "class": [1, 0],
+        "class": ["table", "chair"],
     }
+
+
+@pytest.mark.parametrize("encoding", list(ORDERS))
+def test_a_textured_mesh_keeps_its_corners_images_and_face_fields(encoding, saved, tmp_path):
+    for name in ("red", "dark blue"):
+        Image.new("RGB", (2, 2), name.replace(" ", "")).save(tmp_path / f"{name}.png")
+    corners = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]
+    properties = ["list uchar int vertex_indices", "list uchar float texcoord", "int texnumber", "short quality"]
+    polygons = [[[0, 1, 2, 3], [0, 0, 1, 0, 1, 1, 0, 1], 1, 7], [[2, 1, 0], [0.5, 0.25] * 3, 0, 8]]
+    text = ply(encoding, [("vertex", XYZ, corners), ("face", properties, polygons)])
+    text = text.replace(b"comment made by a test", b"comment TextureFile red.png\ncomment texturefile  dark blue.png ")
+    scan = io.read(saved("a.ply", text))
+    io.write(tmp_path / "out/b.ply", scan, Segmentation(np.zeros(4, int), face_labels=np.array([0, 1, -1])))
+    result = io.read(tmp_path / "out/b.ply")
+    images = [(tmp_path / f"{name}.png").read_bytes() for name in ("dark blue", "dark blue", "red")]
+    for mesh in (scan, result):
+        assert mesh.faces.tolist() == [[0, 1, 2], [0, 2, 3], [2, 1, 0]]
+        assert mesh.skin.uv.tolist() == [[[0, 0], [1, 0], [1, 1]], [[0, 0], [1, 1], [0, 1]], [[0.5, 0.25]] * 3]
+        assert [mesh.skin.materials[index].texture.image for index in mesh.skin.material] == images
+        assert_array_equal(mesh.face_fields["quality"], np.array([7, 7, 8], np.int16), strict=True)
+    assert result.face_fields["segment"].tolist() == [0, 1, -1]
+
+
+@pytest.mark.parametrize("names", ["s t", "u v", "texture_u texture_v"])
+def test_texture_coordinates_at_the_vertices(names, saved):
+    properties = [*XYZ, *(f"float {name}" for name in names.split())]
+    points = [[0, 0, 0, 0, 0.5], [1, 0, 0, 1, 0.5], [0, 1, 0, 0.25, 1]]
+    elements = [("vertex", properties, points), ("face", ["list uchar int vertex_indices"], [[[2, 0, 1]]])]
+    assert io.read(saved("a.ply", ply("ascii", elements))).skin.uv.tolist() == [[[0.25, 1], [0, 0.5], [1, 0.5]]]
+
+
+def test_triangle_strips(saved):
+    strips = ("tristrips", ["list int int vertex_indices"], [[[0, 1, 2, 3, -1, 4, 3, 2]], [[0, 2, 4]]])
+    mesh = io.read(saved("a.ply", ply("binary_little_endian", [("vertex", XYZ, np.zeros((5, 3))), strips])))
+    assert mesh.faces.tolist() == [[0, 1, 2], [2, 1, 3], [4, 3, 2], [0, 2, 4]]
+
+
+def test_long_ascii_gives_the_same_as_binary(saved, refused, monkeypatch):
+    monkeypatch.setattr("regrow.io.ascii_numbers._CHUNK_BYTES", 500)
+    monkeypatch.setattr("regrow.io.ascii_numbers._PANDAS_BYTES", 100)
+    rng = np.random.default_rng(0)
+    points, faces = rng.normal(size=(60, 3)) * 1e6, rng.integers(0, 60, (90, 1, 3))
+    points[7] = np.nan
+    text = ply("ascii", [("vertex", XYZ, points), ("face", ["list uchar int vertex_indices"], faces)])
+    mesh = io.read(saved("a.ply", text))
+    assert_array_equal(mesh.xyz, points)
+    assert_array_equal(mesh.faces, faces[:, 0])
+    for row in (9, 30):  # a short row, in a piece with NaN and in one without
+        refused(saved("a.ply", text.replace(f" {points[row, 2]}".encode(), b"")), "cut short or damaged")

@@ -103,3 +103,15 @@ def test_damaged_and_ambiguous_tables(text, cause, saved, refused):
 def test_too_many_rows(saved, refused, monkeypatch):
     monkeypatch.setattr("regrow.io.columns.MAX_POINTS", 2)
     refused(saved("a.txt", "1 2 3\n" * 3), "limit")
+
+
+def test_a_table_past_the_limit_is_refused_unread(saved, refused, monkeypatch):
+    monkeypatch.setattr("regrow.io.text_layout.MAX_POINTS", 2)
+    monkeypatch.delattr("pandas.read_csv")
+    refused(saved("a.txt", "1 2 3\n" * 400), "more rows than the limit")
+
+
+def test_typed_cells(saved, refused):
+    cloud = io.read(saved("a.asc", "x;y;z;class\n1,5;−2,5;3; chair \n"))
+    assert (cloud.xyz.tolist(), cloud.fields["class"].tolist()) == ([[1.5, -2.5, 3]], ["chair"])
+    refused(saved("a.csv", "x;y;z;r;g\n665\xa0192,7;2;3;4;5\n"), "line 2: .* in column 1 is not a number")

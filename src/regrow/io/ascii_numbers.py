@@ -51,6 +51,7 @@ def _parse_even_rows(text: bytes) -> np.ndarray | None:
             header=None,
             dtype=np.float64,
             quoting=csv.QUOTE_NONE,
+            na_filter=b"n" in text or b"N" in text,  # looking for NaN takes time
             keep_default_na=False,
             na_values=["nan", "-nan", "NaN"],
             low_memory=False,

@@ -85,10 +85,9 @@ def eight_bit(colour: np.ndarray) -> np.ndarray:
     """Return (N, 3) uint8 for colours from 0 to 1, to 255 or to 65,535. Files do not say which, so the values do."""
     if colour.dtype == np.uint8:
         return colour
-    top = np.nanmax(colour, initial=0)
+    top, rgb = np.nanmax(colour, initial=0), np.empty(colour.shape, np.uint8)
     if colour.dtype == np.uint16:
-        return (colour >> 8 if top > 255 else colour).astype(np.uint8)
-    rgb = np.empty(colour.shape, np.uint8)
+        return np.right_shift(colour, 8 if top > 255 else 0, out=rgb, casting="unsafe")
     for rows in blocks(len(colour)):
         values = np.nan_to_num(colour[rows].clip(0, 65_535).astype(np.float32))
         # Programs widen 8 bits by 256 or by 257. The upper byte undoes both.
@@ -159,8 +158,12 @@ def cloud_from_blocks(count: int, parts: Iterable[dict[str, np.ndarray]]) -> Clo
 
 def take_triple(fields: dict[str, np.ndarray], names: list[str], at_least: type) -> np.ndarray:
     """Move three fields into an (N, 3) array."""
-    dtype = _common_type(fields, names, at_least)
-    return np.stack([fields.pop(name) for name in names], axis=1, dtype=dtype)
+    triple = np.empty((len(fields[names[0]]), 3), _common_type(fields, names, at_least))
+    columns = [fields.pop(name) for name in names]
+    for rows in blocks(len(triple)):
+        for axis, values in enumerate(columns):
+            triple[rows, axis] = values[rows]
+    return triple
 
 
 def take_colour(fields: dict[str, np.ndarray]) -> np.ndarray | None:

@@ -40,7 +40,8 @@ def read(path: Path) -> Cloud:
     xyz = np.empty((len(records), 3))
     for rows in blocks(len(xyz)):
         for axis, name in enumerate(INTEGER_XYZ):
-            xyz[rows, axis] = records[name][rows] * header.scales[axis] + header.offsets[axis]
+            scaled = records[name][rows].astype(np.float64) * header.scales[axis]
+            np.add(scaled, header.offsets[axis], out=xyz[rows, axis])
     fields = _fields(records, header.point_format)
     if NO_POSITION in fields and fields[NO_POSITION].ndim == 1:
         xyz[fields.pop(NO_POSITION) != 0] = np.nan

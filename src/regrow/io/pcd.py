@@ -161,7 +161,8 @@ def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
 
 def _packed(rgb: np.ndarray, alpha: np.ndarray | None, dtype: str) -> outgoing.Column:
     def rows(some: slice) -> np.ndarray:
-        red, green, blue = rgb[some].T
-        return np.stack([blue, green, red, np.zeros_like(red) if alpha is None else alpha[some]], 1).view(dtype)[:, 0]
+        red, green, blue = rgb[some].T.astype("<u4", order="C")
+        bits = red << 16 | green << 8 | blue
+        return (bits if alpha is None else bits | alpha[some].astype("<u4") << 24).view(dtype)
 
     return outgoing.Column(np.dtype(dtype), rows)

@@ -15,6 +15,7 @@ from regrow.io.labels import PAPER_STRUCTURE
 from regrow.io.text_layout import ENCODING, Layout, find_layout
 
 _NAME_THEM = "name the columns in a first line such as 'id x y z nx ny nz red green blue instance'"
+_NUMBER_LIKE = r"[-+\d.,?'()\s]+"  # with signs between thousands: refused, and not passed on as text
 _NOT_A_NUMBER = ("nan", "-nan", "na", "n/a", "#n/a", "null")
 
 
@@ -58,6 +59,7 @@ def read_table(path: Path, layout: Layout) -> pd.DataFrame:
                 decimal=layout.decimal,
                 header=None,
                 names=range(layout.width),
+                dtype=dict.fromkeys(_class_columns(layout), str) or None,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,
@@ -75,18 +77,20 @@ def read_table(path: Path, layout: Layout) -> pd.DataFrame:
 
 def _values(column: pd.Series, layout: Layout) -> np.ndarray:
     """Return int64 for whole numbers, however they are written, float64 for others, and str for mostly words."""
+    if column.name in _class_columns(layout):
+        return _words(column)
     if column.dtype.kind in "biu":
         return column.to_numpy()
     if column.dtype.kind != "f":
         # Among decimal commas a point may separate thousands, so it must not pass as a decimal sign.
         cells = column.replace(r"\.", "?", regex=True) if layout.decimal == "," else column
         cells = cells.fillna("nan").astype(str).str.strip().str.lower().str.replace(layout.decimal, ".")
+        cells = cells.str.replace("−", "-")  # the typographic minus
         cells = cells.replace(dict.fromkeys(_NOT_A_NUMBER, "nan") | {"true": "1", "false": "0"})
         is_number = pd.to_numeric(cells, errors="coerce").notna()
         is_word = ~is_number & (cells != "nan")
-        if is_word.sum() > is_number.sum() and not cells[is_word].str.fullmatch(r"[-+\d.,? ]+").all():
-            codes, words = column.fillna("").astype(str).factorize()
-            return np.array([named.unguarded(word) for word in words])[codes]
+        if is_word.sum() > is_number.sum() and not cells[is_word].str.fullmatch(_NUMBER_LIKE).all():
+            return _words(column)
         if is_word.any():
             line = is_word.idxmax()
             raise RegrowError(f"line {line}: {str(column[line])[:40]!r} in column {column.name + 1} is not a number")
@@ -94,6 +98,16 @@ def _values(column: pd.Series, layout: Layout) -> np.ndarray:
     values = column.to_numpy(dtype=np.float64)
     whole = all(named.is_whole(part, -(2**53), 2**53) for part in (values[:100], values))
     return values.astype(np.int64) if whole else values
+
+
+def _class_columns(layout: Layout) -> list[int]:
+    """A result's classes are text, even one that is called 007."""
+    return [index for index, name in enumerate(layout.names or []) if named.plain_name(name).endswith("segmentclass")]
+
+
+def _words(column: pd.Series) -> np.ndarray:
+    codes, words = column.fillna("").astype(str).factorize()
+    return np.array([named.unguarded(word.strip(" ")) for word in words])[codes]
 
 
 def _names_in_header(table: pd.DataFrame, header: list[str], width: int) -> dict[int, str]:

@@ -11,10 +11,10 @@ from regrow.io.columns import POSITION_NAMES, check_count, cut_short, find_names
 
 ENCODING = "utf-8-sig"
 _SAMPLE_BYTES = 1 << 16
-_SAMPLE_LINES = 200
+_SAMPLE_LINES = 300
 _DELIMITERS = ";\t|, "  # a space stands for any run of white space; on a tie the earlier wins
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)|//")  # but not a spreadsheet's #N/A or #VALUE!
-_NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,18 @@ def find_layout(path: Path) -> Layout:
     if "\0" in sample:
         raise RegrowError("is not UTF-8 text: if it is a table, save it as CSV UTF-8")
     lines = sample.split("\n")[: -1 if len(sample) == _SAMPLE_BYTES else None][:_SAMPLE_LINES]
-    tables = {
-        delimiter: [_cells(line, delimiter) for line in lines] for delimiter in _DELIMITERS if delimiter in f"{sample} "
-    }
-    delimiter = max(tables, key=lambda key: sum(len(_numbers(row)) for row in tables[key] if _is_point(row)))
-    rows = tables[delimiter]
-    points = [row for row in rows if _is_point(row)]
+    judged = _some(lines)
+    delimiter = max((sign for sign in _DELIMITERS if sign in f"{sample} "), key=lambda sign: _count(judged, sign))
+    skipped = next((index for index, line in enumerate(lines) if _is_point(_cells(line, delimiter))), len(lines))
+    points = _points(_some(lines[skipped:]), delimiter)
     if not any(len(_numbers(row)) >= 3 for row in points):
         raise RegrowError("the file holds no points: expected rows of at least three numbers, x y z")
-    skipped = rows.index(points[0])
     numbers = "".join(number for row in points for number in _numbers(row))
-    counts = [int(text) for row in rows[:skipped] if len(_numbers(row)) == 1 and (text := "".join(row)).isdecimal()]
-    _check_last_row(path, delimiter, points)
+    if "." not in numbers and "," not in numbers:
+        numbers = "".join(number for row in _points(lines[skipped:], delimiter) for number in _numbers(row))
+    titles = [_cells(line, delimiter) for line in lines[:skipped]]
+    counts = [int(text) for row in titles if len(_numbers(row)) == 1 and (text := "".join(row)).isdecimal()]
+    _check_last_row(path, delimiter, lines[skipped:])
     _check_size(path, counts[-1] if counts else 0)
     return Layout(
         delimiter,
@@ -55,6 +55,19 @@ def find_layout(path: Path) -> Layout:
         _header(lines[:skipped], delimiter, len(points[0])),
         counts[-1] if counts else None,
     )
+
+
+def _some(lines: list[str]) -> list[str]:
+    """The first lines, and some spread over the rest."""
+    return lines[:12] + lines[12 :: 1 + len(lines) // 12]
+
+
+def _points(lines: list[str], delimiter: str) -> list[list[str]]:
+    return [row for line in lines if _is_point(row := _cells(line, delimiter))]
+
+
+def _count(lines: list[str], delimiter: str) -> int:
+    return sum(len(_numbers(row)) for row in _points(lines, delimiter))
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -100,12 +113,13 @@ def _check_size(path: Path, claimed: int) -> None:
                     raise RegrowError(f"the table has more rows than the limit of {MAX_POINTS:,}")
 
 
-def _check_last_row(path: Path, delimiter: str, points: list[list[str]]) -> None:
+def _check_last_row(path: Path, delimiter: str, lines: list[str]) -> None:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _SAMPLE_BYTES))
-        last = _cells(re.split("[\r\n]", file.read().decode(ENCODING, errors="replace"))[-1], delimiter)
+        last = _cells(file.read().rpartition(b"\n")[2].rpartition(b"\r")[2].decode(ENCODING, "replace"), delimiter)
     if not any(last):
         return
+    points = _points(lines, delimiter)
     # A cut inside the very last number shows only where all the rows print it with equally many decimals.
     decimals = {_decimals(row[-1]) for row in points[:-1]}
     fixed = len(points) > 100 and len(decimals) == 1 and all(_numbers(row[-1:]) for row in points[:-1])
