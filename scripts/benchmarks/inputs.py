@@ -20,6 +20,6 @@ def room(points):
 def cluttered_rooms(folder):
     """The 20 test scans of `scenes=cluttered`, kept below `folder`."""
     if not (folder := folder / "cluttered").exists():
-        command = [sys.executable, "-m", "regrow", "generate", "scenes=cluttered", "split=test", f"out='{folder}'"]
+        command = [sys.executable, "-m", "regrow", "generate", "scenes=cluttered", "split=test", "count=20", "formats=[npz]", f"output='{folder}'"]
         subprocess.run(command, check=True, stdout=sys.stderr)
     return [read_scene(path) for path in sorted(folder.glob("*.npz"))]

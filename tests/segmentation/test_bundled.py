@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 from sklearn.metrics import adjusted_rand_score
 
 import regrow
+from regrow.cloud import Cloud
 from regrow.evaluation.metrics import overlap_metrics
 from regrow.io import read_scene
 from regrow.segmentation.agent import BUNDLED_MODEL
@@ -101,3 +102,10 @@ def test_outside_data(data, folder, metric, least):
 
 def test_it_is_small():
     assert BUNDLED_MODEL.stat().st_size < 5e6
+
+
+def test_one_colour_throughout_and_the_paint_of_an_earlier_result_are_no_colours(tmp_path):
+    plain = regrow.segment(XYZ)
+    assert np.array_equal(regrow.segment(XYZ, rgb=np.full(XYZ.shape, 200)).confidences, plain.confidences)
+    regrow.write(tmp_path / "earlier.ply", Cloud(XYZ), (XYZ[:, 0] * 3).astype(int))
+    assert np.array_equal(regrow.segment(regrow.read(tmp_path / "earlier.ply")).labels, plain.labels)

@@ -10,6 +10,7 @@ from regrow.geometry.neighbours import Tree, build_tree
 from regrow.geometry.voxels import assign_voxels, voxel_centroids, voxel_normals, voxel_size_for
 
 MAX_VOXELS = 20_000_000
+PLAIN = 0.005  # colours this alike are an exporter's placeholder, and no sign that things belong together
 SAMPLE = 400_000  # points that the origin, the frame and the voxel size are estimated from
 
 
@@ -79,6 +80,9 @@ def thin(
         given[:] = voxel_normals(np.require(normals, np.float32, ["C", "W"]), voxel, count)[tree.order] @ turn
     if rgb is not None:
         colours[:] = voxel_centroids(np.require(rgb, None, ["C", "W"]), np.zeros(3), voxel, count)[tree.order] / 255
+        few = colours[:: 1 + count // 20_000]
+        if np.quantile(np.abs(few - np.median(few, axis=0)).max(axis=1), 0.99) < PLAIN:
+            colours[:] = 0
     rank = np.full(count + 1, NONE, np.int32)
     rank[tree.order] = np.arange(count)
     return Thinned(tree, given, colours, rank[voxel])

@@ -15,6 +15,7 @@ from regrow.env.region_preprocessing import RegionNodes, RegionPreprocessing
 from regrow.errors import RegrowError
 from regrow.geometry.region_shapes import region_shapes
 from regrow.io.columns import check_count, eight_bit, is_whole
+from regrow.io.labels import without_result
 from regrow.progress import progress
 from regrow.result import Segmentation
 from regrow.segmentation.agent import Agent
@@ -77,6 +78,7 @@ class Segmenter:
             )
 
     def __call__(self, cloud: Cloud) -> Segmentation:
+        cloud = without_result(cloud)  # the paint of an earlier result is not the scan's colour
         cutter = replace(self.cutter, usual_up=cloud.metadata.get("up", self.cutter.usual_up))
         if cloud.faces is None:
             points, missing = _without_missing_returns(cloud)
