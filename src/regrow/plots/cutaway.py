@@ -58,8 +58,9 @@ class Cutaway:
         if frame.up == "-y" or "," in frame.up:  # a depth camera's frame, in which the scan faces 0 0 0
             eye = _eye_near(front)
         seeds = None if result.seeds is None else ((result.seeds - origin) @ turn - middle) / side
+        discs = _discs(xyz, overlap=0.8 if cloud.faces is None else 1.0)  # a mesh has no holes, nor noise to blur
         inside = _inside(xyz[:SURVEYED], kinds[:SURVEYED] == OBJECT)
-        return cls(xyz, labels, rgb, kinds, *_discs(xyz), inside, seeds, eye)
+        return cls(xyz, labels, rgb, kinds, *discs, inside, seeds, eye)
 
     def unobstructed(self, towards_eye: np.ndarray) -> np.ndarray:
         """Return a (K,) mask without the walls, floor or ceiling on the side of an eye in this (3,) direction.
@@ -109,15 +110,15 @@ def _eye_near(direction: np.ndarray) -> tuple[float, float]:
     return float(np.degrees(np.arctan2(y, x)) + 12), float(np.clip(np.degrees(np.arctan2(z, np.hypot(x, y))), 15, 45))
 
 
-def _discs(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's radius and normal. A stray point's disc is small, however far its neighbours are."""
-    radii, normals = np.full(len(points), LARGEST / 2), np.tile(np.float32([0, 0, 1]), (len(points), 1))
+def _discs(points: np.ndarray, overlap: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's radius, `overlap` times the gap to its eighth neighbour unless it is a stray, and its normal."""
+    radii, normals = np.full(len(points), LARGEST / 2), np.tile(np.array([0, 0, 1], np.float32), (len(points), 1))
     if len(points) > NEIGHBOURS:
         tree = build_tree(points)
         neighbours, distances = nearest_neighbours(tree, NEIGHBOURS)
         gaps = distances[:, 7]
         theirs = np.minimum(gaps[neighbours[:, 3]], gaps[neighbours[:, 7]])
-        radii[tree.order] = np.minimum(0.8 * np.minimum(gaps, 1.4 * theirs), min(2 * np.median(gaps), LARGEST))
+        radii[tree.order] = np.minimum(overlap * np.minimum(gaps, 1.4 * theirs), min(2 * np.median(gaps), LARGEST))
         normals[tree.order] = fit_surface(tree.xyz, neighbours, NEIGHBOURS)[0]
     return radii, normals
 

@@ -48,7 +48,7 @@ def _bins(labels: np.ndarray) -> np.ndarray:
 
 
 def _reserve(counts: np.ndarray, budget: int) -> int:
-    return int(min(RESERVED * budget / max(np.count_nonzero(counts), 1), MOST_RESERVED))
+    return int(min(RESERVED * budget / max(int(np.count_nonzero(counts)), 1), MOST_RESERVED))
 
 
 def _counts(labels: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def _of_cloud(cloud: Cloud, result: Segmentation, count: int, rng: np.random.Gen
         drawn.append(start + np.flatnonzero(rng.random(len(chance)) < chance))
     rows = np.concatenate(drawn)
     xyz, labels = cloud.xyz.take(rows, axis=0).astype(np.float64, copy=False), result.labels[rows]
-    real = np.isfinite(xyz).all(axis=1)
+    real = np.logical_and.reduce(np.isfinite(xyz), axis=1)
     if result.missing:
         real &= (labels != NONE) | xyz.any(axis=1)
     return Sample(xyz, labels, _grey(cloud, rows) if cloud.rgb is None else cloud.rgb[rows]).take(real)
@@ -93,10 +93,11 @@ def _of_mesh(cloud: Cloud, faces: np.ndarray, result: Segmentation, count: int) 
     small = np.flatnonzero((got < reserve).take(_bins(labels)))
     small = small[face_areas(cloud.xyz, faces[small]) > 0]
     if len(small):
-        wanted = reserve * np.count_nonzero(present & (got < reserve))
+        wanted = reserve * int(np.count_nonzero(present & (got < reserve)))
         more_xyz, more_face, more_weights = sample_faces(cloud.xyz, faces[small], wanted)
-        xyz, weights = np.vstack([xyz, more_xyz]), np.vstack([weights, more_weights])
-        face = np.append(face, small[more_face])
+        large = (got >= reserve).take(_bins(labels[face]))  # two even samples of one face would clump
+        xyz, weights = np.vstack([xyz[large], more_xyz]), np.vstack([weights[large], more_weights])
+        face = np.append(face[large], small[more_face])
     return Sample(xyz, labels[face], colours_at(cloud, face, weights))
 
 

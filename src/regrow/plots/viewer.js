@@ -155,7 +155,8 @@ function fillPanel() {
     for (const segment of group) {
       const swatch = element("i");
       swatch.style.background = `rgb(${tint(segment).map(Math.round)})`;
-      const entry = element("button", swatch, element("span", segment.name), element("small", number(segment.faces ?? segment.points)));
+      const size = element("small", number(segment.faces ?? segment.points));
+      const entry = element("button", swatch, element("span", segment.name), size);
       entry.onclick = () => choose(segment === state.chosen ? null : segment);
       entries.set(segment, entry);
       byId("list").append(entry);
@@ -207,7 +208,10 @@ function listen() {
 
 function startRenderer() {
   const gl = camera.canvas.getContext("webgl2", { antialias: false, depth: false });
-  if (!gl) return say("This viewer needs WebGL 2. Turn on hardware acceleration in the browser's settings, or try another browser.");
+  if (!gl) {
+    say("This viewer needs WebGL 2. Turn on hardware acceleration in the browser's settings, or try another browser.");
+    return;
+  }
   renderer = new Renderer(gl, camera, scene);
   say(scene.shown ? "" : "This scan has no points to show.");
   redraw();
