@@ -49,7 +49,7 @@ def test_colour_of_any_depth(values, bound, limit, tmp_path):
     limits = {f"colorLimits/{name}Maximum": limit for name in names if limit}
     cloud = io.read(write_e57(tmp_path / "a.e57", [(XYZ | dict.fromkeys(names, (values, 0, bound)), limits)]))
     assert cloud.rgb.tolist() == [[255] * 3, [51] * 3]
-    assert cloud.fields.get("green", cloud.rgb[:, 1]).tolist() == values
+    assert (cloud.fields.get("green", cloud.fields.get("colorGreen", cloud.rgb[:, 1]))).tolist() == values
 
 
 @pytest.mark.parametrize(
@@ -70,3 +70,10 @@ def test_a_damaged_index(old, new, cause, tmp_path, saved, refused):
 def test_the_missing_extra_is_named(saved, refused, monkeypatch):
     monkeypatch.setitem(sys.modules, "pye57", None)
     refused(saved("a.e57", "ASTM-E57"), r"pip install '\.\[e57\]'")
+
+
+def test_scans_of_different_colour_depths_all_keep_their_colour(tmp_path):
+    names = [f"color{name}" for name in ("Red", "Green", "Blue")]
+    scans = [(XYZ | dict.fromkeys(names, ([top, top // 5], 0, top)), {}) for top in (255, 4095, 65_535)]
+    io.write(tmp_path / "a.csv", io.read(write_e57(tmp_path / "a.e57", scans)), np.zeros(6, int))
+    assert io.read(tmp_path / "a.csv").rgb[:, 0].tolist() == [255, 51] * 3

@@ -1,7 +1,9 @@
 import struct
 from dataclasses import replace
+from io import BytesIO
 
 import laspy
+import lazrs
 import numpy as np
 import pytest
 from laspy.vlrs.known import WktCoordinateSystemVlr
@@ -64,8 +66,8 @@ def test_files_from_other_programs_pass_through(name, data, tmp_path):
 
 
 def test_a_laz_of_several_chunks(tmp_path):
-    xyz = np.arange(3 * 110_000).reshape(-1, 3) / 8
-    io.write(tmp_path / "a.laz", Cloud(xyz), np.arange(110_000))
+    xyz = np.arange(3 * 100_000).reshape(-1, 3) / 8
+    io.write(tmp_path / "a.laz", Cloud(xyz), np.arange(100_000))
     for theirs in (laspy.read(tmp_path / "a.laz"), io.read(tmp_path / "a.laz")):
         assert_allclose(theirs.xyz, xyz, rtol=0, atol=1e-10)
 
@@ -123,3 +125,28 @@ def test_a_few_points_too_many(name, point_format, place, tmp_path, saved, refus
     content = bytearray((tmp_path / name).read_bytes())
     struct.pack_into("<I", content, place, 21)
     refused(saved(name, content), "cut short")
+
+
+@pytest.mark.parametrize("point_format", [3, 7])
+def test_chunks_of_varying_size_as_in_copc(point_format, tmp_path, saved):
+    before = survey(tmp_path / "a.laz", point_format)
+    (before.evlrs or []).clear()
+    before.write(tmp_path / "a.laz")
+    header = (tmp_path / "a.laz").read_bytes()
+    file = BytesIO(header[: struct.unpack_from("<I", header, 96)[0]])
+    laszip = lazrs.LazVlr.new_for_compression(point_format, before.point_format.num_extra_bytes, True)
+    file.seek(header.index(b"laszip encoded") + 52)
+    file.write(laszip.record_data())
+    compressor = lazrs.LasZipCompressor(file, laszip)
+    for chunk in np.split(before.points.array, [1, 8]):
+        compressor.compress_many(chunk.tobytes())
+        compressor.finish_current_chunk()
+    compressor.done()
+    assert_array_equal(io.read(saved("b.laz", file.getvalue())).xyz, before.xyz)
+
+
+def test_descriptions_that_are_not_ascii(tmp_path, saved):
+    survey(tmp_path / "a.las", 6)
+    content = (tmp_path / "a.las").read_bytes().replace(b"notes", b"n\xf6tes").replace(b"OTHER", b"\xd6THER")
+    io.write(tmp_path / "b.las", io.read(saved("a.las", content)), np.zeros(20, int))
+    assert laspy.read(tmp_path / "b.las").evlrs[0].record_data == b"kept"

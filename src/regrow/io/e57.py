@@ -138,7 +138,10 @@ def _rotation(w: float, x: float, y: float, z: float) -> np.ndarray:
 
 
 def _apply_colour_limits(cloud: Cloud, scan: Any, layout: dict[str, Any]) -> None:
-    """Scale the colour by the limits that the scan states, where the values alone cannot tell them, as for 12 bits."""
+    """Scale the colour by the limits that the scan states, where the values alone cannot tell them, as for 12 bits.
+
+    The values as stored then become the fields `colorRed` and so on.
+    """
     if cloud.rgb is None or not all(name in layout for name in _COLOUR):
         return
     rgb, fields = cloud.rgb, cloud.fields
@@ -147,5 +150,5 @@ def _apply_colour_limits(cloud: Cloud, scan: Any, layout: dict[str, Any]) -> Non
         low = _number(scan, f"colorLimits/{name}Minimum", 0)
         high = _number(scan, f"colorLimits/{name}Maximum", layout[name].maximum() if bounded else 255)
         if low < high and (low, high) not in ((0, 255), (0, 65_280), (0, 65_535)):
-            given = fields.setdefault(field, rgb[:, channel].copy())
+            given = fields[name] = fields.pop(field, rgb[:, channel].copy())
             rgb[:, channel] = np.rint(np.nan_to_num((given - low) * (255 / (high - low)))).clip(0, 255)

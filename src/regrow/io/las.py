@@ -60,13 +60,14 @@ def _decompress(file: BinaryIO, header: laspy.LasHeader, size: int) -> np.ndarra
     for some in blocks(len(chunks), _CHUNKS_AT_ONCE):
         points, length = map(sum, zip(*chunks[some], strict=True))
         target = records[start : (start := start + points)].view(np.uint8)
-        lazrs.decompress_points_with_chunk_table(file.read(length), laszip, target, [c for c in chunks[some] if c[1]])
+        lazrs.decompress_points_with_chunk_table(file.read(length), laszip, target, chunks[some])
     return records
 
 
 def _fields(records: np.ndarray, point_format: laspy.PointFormat) -> dict[str, np.ndarray]:
     """Whole-byte dimensions are views of the records. Those that share a byte are taken apart."""
-    composed, fields = COMPOSED_FIELDS[point_format.id], {}
+    composed = COMPOSED_FIELDS[point_format.id]
+    fields: dict[str, np.ndarray] = {}
     for name in (records.dtype.names or ())[len(INTEGER_XYZ) :]:
         if name in composed:
             byte = records[name].copy()

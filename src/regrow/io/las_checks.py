@@ -57,7 +57,7 @@ def read_chunks(file: BinaryIO, header: laspy.LasHeader, laszip: bytes, size: in
     layers = sum(_LAYERS.get(kind, width) for kind, width in items)
     end = start
     for points, length in chunks:
-        if points < 0 or end + length > size or points > length * _MAX_POINTS_PER_BYTE:
+        if end + length > size or points > length * _MAX_POINTS_PER_BYTE:
             raise too_short
         if points and (laszip[0] == _LAYERED or header.point_format.id >= 6):
             file.seek(end + point_size)  # a chunk starts with its first point, as it is
@@ -93,4 +93,4 @@ def _chunk_table(file: BinaryIO, header: laspy.LasHeader, laszip: lazrs.LazVlr, 
     if laszip.uses_variable_size_chunks():
         return table
     full = laszip.chunk_size()
-    return [(min(full, header.point_count - index * full), length) for index, (_, length) in enumerate(table)]
+    return [(max(0, min(full, header.point_count - index * full)), length) for index, (_, length) in enumerate(table)]

@@ -99,6 +99,9 @@ def _like(source: laspy.LasHeader, cloud: Cloud) -> laspy.LasHeader:
     header.set_version_and_point_format(laspy.header.Version.from_str(version), point_format)
     header.vlrs = [record for record in header.vlrs if record.user_id not in ("copc", LEGEND_RECORD[0])]
     header.evlrs = VLRList(record for record in header.evlrs or [] if record.user_id != "copc")
+    for record in header.evlrs:
+        if isinstance(record.description, bytes):  # not ASCII, which laspy refuses to write here
+            record._description = record.description.decode("ascii", "ignore")
     if header.global_encoding.waveform_data_packets_internal:
         warn("the points lose their link to the waveforms inside the LAS file that was read")
         header.global_encoding.waveform_data_packets_internal = False

@@ -41,7 +41,7 @@ def read(path: Path) -> Cloud:
 
 
 def _record_columns(records: np.ndarray) -> dict[str, np.ndarray]:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name in records.dtype.names or ():
         if name in _TRIPLES and records[name].shape[1:] == (3,):
             columns.update(zip(_TRIPLES[name], records[name].T, strict=True))

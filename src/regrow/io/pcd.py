@@ -141,7 +141,7 @@ def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
     table = outgoing.under_free_names(columns, lambda name: re.sub(r"\W", "_", name), _MAX_NAME, reserved)
     grid = cloud.metadata.get(GRID, {})
     organised = grid.get("width", 0) * grid.get("height", 0) == len(cloud)
-    header = {
+    header: dict[str, list] = {
         "VERSION": [0.7],
         "FIELDS": list(table),
         "SIZE": [entry.dtype.base.itemsize for entry in table.values()],

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,7 +29,8 @@ def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
     if cloud.faces is not None:
         elements["face"] = len(cloud.faces), _face_columns(cloud, cloud.faces, result, texnumber)
     comments = ["Segmented by regrow", *(f"TextureFile {name}" for name in images)]
-    properties, rows, legends = [], [], {}
+    properties, rows = [], []
+    legends: dict[str, Sequence[str]] = {}
     for element, (count, columns) in elements.items():
         table = outgoing.under_free_names(columns, lambda name: re.sub(r"[\s\0-\x1f]", "_", name), _MAX_NAME)
         legends |= {OF_FACES * (element == "face") + name: text for name, text in outgoing.legends_of(table).items()}

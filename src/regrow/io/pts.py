@@ -16,8 +16,10 @@ def read(path: Path) -> Cloud:
     layout = find_layout(path)
     table = read_table(path, layout)
     first, *others = table.columns
-    is_count = table[others].isna().to_numpy().all(axis=1)
-    counts = [layout.count or 0, *(_count(cell, line) for line, cell in table[first][is_count].items())]
+    counts, is_count = [layout.count or 0], np.zeros(len(table), bool)
+    if table[others[0]].hasnans:
+        is_count = table[others].isna().to_numpy().all(axis=1)
+        counts += [_count(cell, line) for line, cell in table[first][is_count].items()]
     sizes = np.diff([-1, *np.flatnonzero(is_count), len(table)]) - 1
     check_count(max(sum(counts), len(table)))
     for number, (count, size) in enumerate(zip(counts, sizes, strict=True), 1):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regrow.cloud import Cloud
-from regrow.io.columns import blocks, check_count
+from regrow.io.columns import RGB, blocks, check_count
 
 
 def apply_pose(scan: Cloud, matrix: np.ndarray, translation: np.ndarray) -> None:
@@ -33,6 +33,10 @@ def join_scans(scans: list[Cloud]) -> Cloud:
         pairs = zip(parts, sizes, strict=True)
         return np.concatenate([np.broadcast_to(gap, (n, *gap.shape)) if part is None else part for part, n in pairs])
 
+    # The writers take the fields red, green and blue for the colour of every point.
+    if len({scan.fields.get("red", np.empty(0, bool)).dtype for scan in scans if scan.rgb is not None}) > 1:
+        for scan in scans:
+            scan.fields.update({f"stored_{name}": scan.fields.pop(name) for name in RGB if name in scan.fields})
     names = dict.fromkeys(name for scan in scans for name in scan.fields)
     fields = {name: join([scan.fields.pop(name, None) for scan in scans], np.nan) for name in names}
     fields.setdefault("scan_index", np.arange(len(scans), dtype=np.min_scalar_type(len(scans))).repeat(sizes))
