@@ -20,9 +20,8 @@ from regrow.progress import LOGGER
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
-    nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True
-)
+_OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS)
 
 
 @kernel

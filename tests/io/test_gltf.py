@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
-from meshes import FURNITURE, KINDS, atlas, encoded, room_mesh
 from scipy.spatial.transform import Rotation
 
+from meshes import FURNITURE, KINDS, atlas, encoded, room_mesh
 from regrow import io
 from regrow.cloud import Cloud, Material, Skin, Texture
 from regrow.errors import RegrowError

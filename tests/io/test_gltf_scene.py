@@ -10,9 +10,9 @@ import pytest
 import trimesh
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from meshes import encoded
 from scipy.spatial.transform import Rotation
 
+from meshes import encoded
 from regrow import io
 from regrow.errors import RegrowError
 

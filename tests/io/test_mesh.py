@@ -9,8 +9,8 @@ import pytest
 import trimesh
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from meshes import COLOURS, encoded, room_mesh
 
+from meshes import COLOURS, encoded, room_mesh
 from regrow import io
 from regrow.cloud import Cloud, Material, Skin, Texture
 from regrow.errors import RegrowError

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from matplotlib.image import imread
-from meshes import COLOURS, KINDS, room_mesh
 from scipy.spatial.transform import Rotation
 
+from meshes import COLOURS, KINDS, room_mesh
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError
 from regrow.io import read_scene

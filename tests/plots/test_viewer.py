@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from browser import launch
-from meshes import COLOURS, KINDS, room_mesh
 from scipy.ndimage import binary_erosion
 
+from browser import launch
+from meshes import COLOURS, KINDS, room_mesh
 from regrow.cloud import Cloud
 from regrow.io.palette import segment_colours
 from regrow.plots import viewer

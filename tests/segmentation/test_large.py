@@ -5,7 +5,10 @@ import numpy as np
 import regrow
 from regrow.cloud import Cloud, Scene
 from regrow.env import districts as module
+from regrow.env.merging import believe
 from regrow.evaluation.metrics import overlap_metrics
+from regrow.geometry.region_features import region_graph
+from regrow.networks import merger
 from regrow.segmentation.agent import Agent
 from shapes import furnished_room
 
@@ -56,3 +59,13 @@ def test_borders_are_finer_than_voxels():
     np.add.at(counts, (nodes.of_point, scene.instance), 1)
     best = counts.argmax(axis=1)
     assert (nodes.point_labels(best) != scene.instance).sum() < (best[nodes.of_point] != scene.instance).sum()
+
+
+def test_the_merger_gives_the_same_in_blocks(monkeypatch):
+    preprocessing = Agent.load().task.preprocessing
+    regions, bounds = preprocessing.cutter(furnished_room().cloud).patches
+    graph = region_graph(regions, bounds, across_gaps=True)
+    whole = believe(preprocessing.merger, graph)
+    monkeypatch.setattr(merger, "BLOCK", len(whole.same) // 7)
+    for ours, theirs in zip(believe(preprocessing.merger, graph), whole, strict=True):
+        assert np.allclose(ours, theirs, atol=1e-5)

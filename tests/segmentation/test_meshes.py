@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
-from meshes import KINDS, room_mesh
 from sklearn.metrics import adjusted_rand_score
 
 import regrow
 from commands import succeed
+from meshes import KINDS, room_mesh
 from regrow.cloud import Cloud, Scene
 from regrow.evaluation.metrics import overlap_metrics
 from regrow.geometry.mesh_points import face_areas, sample_faces

@@ -50,7 +50,7 @@ def showing_progress(subject: str = "") -> Iterator[None]:
     _STATUS.subject, _STATUS.started, _STATUS.shown = subject, time.monotonic(), time.monotonic()
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: say(f"warning: {message}")  # type: ignore[misc]
+            warnings.showwarning = lambda message, *_: say(f"warning: {message}")
             yield
     finally:
         _STATUS.subject = None

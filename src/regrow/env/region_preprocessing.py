@@ -72,7 +72,8 @@ class RegionPreprocessing(Preprocessor):
         self, xyz: np.ndarray, normals: np.ndarray | None = None, rgb: np.ndarray | None = None
     ) -> RegionNodes:
         """Where there are several cuts, keep the one whose merged regions agree best with the others'."""
-        options = [self.nodes_of(cut) for cut in self.cutter.cuts(Cloud(xyz, normals, rgb))]
+        cuts = list(self.cutter.cuts(Cloud(xyz, normals, rgb)))  # to the end, which frees the voxels' normals
+        options = [self.nodes_of(cut) for cut in cuts]
         if len(options) == 1:
             return options[0]
         merged = [nodes.point_labels(nodes.graph.ancestors[:, -3]) for nodes in options]

@@ -41,7 +41,7 @@ def check_replaceable(folder: Path) -> None:
         ours = {".DS_Store", "Thumbs.db"}
         if (folder / TABLE).is_file():
             with (folder / TABLE).open(encoding="utf-8", errors="replace", newline="") as file:
-                listed = {row.get("file") for row in csv.DictReader(file)} - {None}
+                listed = {row["file"] for row in csv.DictReader(file) if row.get("file")}
             ours |= {TABLE, *listed, *(UNLABELLED + Path(name).suffix for name in listed)} if listed else set()
         if other := next((path for path in sorted(folder.iterdir()) if path.name not in ours or path.is_dir()), None):
             raise RegrowError(f"holds other files, such as {other.name}: name a new or empty folder for the objects")

@@ -1,5 +1,6 @@
 """A graph network over regions: which neighbours are one object, and how whole each region already is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -7,6 +8,8 @@ from torch import Tensor, nn
 
 from regrow.errors import require_count
 from regrow.geometry.region_features import PAIR_FEATURES, REGION_FEATURES
+
+BLOCK = 8192  # pairs at a time, so that a large scene's intermediate values stay in the cache
 
 
 class Verdict(NamedTuple):
@@ -35,10 +38,6 @@ class Standardise(nn.Module):
         return ((features - self.mean) * self.scale).clamp(-6, 6)
 
 
-def _summed(values: Tensor, index: Tensor, count: int) -> Tensor:
-    return values.new_zeros(count, values.shape[1]).index_add_(0, index, values)
-
-
 class Exchange(nn.Module):
     """One round of messages. A region hears its smaller and its larger neighbours apart, each by attention."""
 
@@ -50,15 +49,26 @@ class Exchange(nn.Module):
         self.region = nn.Sequential(nn.Linear(3 * width, width), nn.ReLU(inplace=True), nn.Linear(width, width))
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, regions: Tensor, pairs: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
-        small, large = self.ends(regions).chunk(2, dim=1)
-        messages = self.pair(pairs).add_(small.index_select(0, index[0])).add_(large.index_select(0, index[1])).relu_()
-        weights = self.attention(messages).clamp(max=12).exp()
-        heard = [
-            _summed(messages * weight, end, len(regions)) / (1 + _summed(weight, end, len(regions)))
-            for weight, end in zip(weights.split(1, dim=1), index, strict=True)
-        ]
-        return self.norm(regions + self.region(torch.cat([regions, *heard], dim=1))), pairs + messages
+    def forward(self, regions: Tensor, pairs: list[Tensor], index: Sequence[Tensor]) -> Tensor:
+        """Return the regions' new states, and replace each block of `pairs` with its own."""
+        ends, count = self.ends(regions), len(regions)
+        sums = [regions.new_zeros(regions.shape) for _ in range(2)]
+        totals = [regions.new_ones(count, 1) for _ in range(2)]
+        for block, rows in enumerate(index):
+            messages = _with_ends(self.pair(pairs[block]), ends, rows)
+            weights = self.attention(messages).clamp(max=12).exp().split(1, dim=1)
+            for summed, total, weight, end in zip(sums, totals, weights, rows, strict=True):
+                summed.index_add_(0, end, (messages * weight).to(summed.dtype))
+                total.index_add_(0, end, weight.to(total.dtype))
+            pairs[block] = pairs[block] + messages
+        heard = (summed / total for summed, total in zip(sums, totals, strict=True))
+        return self.norm(regions + self.region(torch.cat([regions, *heard], dim=1)))
+
+
+def _with_ends(pairs: Tensor, ends: Tensor, index: Tensor) -> Tensor:
+    """Add to each pair, in place, one half of its smaller region's row of `ends` and the other half of its larger's."""
+    small, large = ends.chunk(2, dim=1)
+    return pairs.add_(small.index_select(0, index[0])).add_(large.index_select(0, index[1])).relu_()
 
 
 class Merger(nn.Module):
@@ -79,9 +89,11 @@ class Merger(nn.Module):
     def forward(self, region_features: Tensor, index: Tensor, pair_features: Tensor) -> Verdict:
         """`index` is (2, E): each pair's smaller region, then its larger."""
         regions = self.region_input(self.region_scale(region_features))
-        pairs = self.pair_input(self.pair_scale(pair_features))
+        pairs = [self.pair_input(self.pair_scale(block)) for block in pair_features.split(BLOCK)]
+        blocks = index.split(BLOCK, dim=1)
         for exchange in self.exchanges:
-            regions, pairs = exchange(regions, pairs, index)
-        small, large = self.ends(regions).chunk(2, dim=1)
-        hidden = self.pair_hidden(pairs).add_(small.index_select(0, index[0])).add_(large.index_select(0, index[1]))
-        return Verdict(self.pair_output(hidden.relu_()).squeeze(1), *self.region_output(regions).unbind(1))
+            regions = exchange(regions, pairs, blocks)
+        ends = self.ends(regions)
+        hidden = (_with_ends(self.pair_hidden(own), ends, rows) for own, rows in zip(pairs, blocks, strict=True))
+        same = torch.cat([self.pair_output(block) for block in hidden])
+        return Verdict(same.squeeze(1), *self.region_output(regions).unbind(1))

@@ -46,7 +46,7 @@ def play(player: Player, graph: Graph, truth: Truth | None = None) -> tuple[np.n
 
     `truth` reaches only a player that declares it needs it.
     """
-    labels, seeds = np.full(len(graph.xyz), NONE), []
+    labels, seeds = np.full(len(graph.xyz), NONE), list[int]()
     parts = [(np.arange(len(labels)), graph)] if player.uses_true_labels else list(districts(graph))
     for done, (nodes, part) in enumerate(parts):
         progress(f"growing segments, district {done + 1} of {len(parts)}")

@@ -166,11 +166,15 @@ def _as_cloud(
         cloud = replace(cloud, normals=_vectors("normals", normals, len(cloud)))
     if rgb is not None:
         cloud = replace(cloud, rgb=eight_bit(_vectors("rgb", rgb, len(cloud))))
-    if faces is not None and len(faces := _vectors("faces", faces)):
-        if not is_whole(faces, 0, len(cloud) - 1):
+    if faces is not None and len(triangles := _vectors("faces", faces)):
+        if not is_whole(triangles, 0, len(cloud) - 1):
             raise RegrowError(f"faces must hold rows of xyz, from 0 to {len(cloud) - 1}")
         cloud = replace(
-            cloud, xyz=cloud.xyz.astype(np.float64, copy=False), faces=faces.astype(np.int32), skin=None, face_fields={}
+            cloud,
+            xyz=cloud.xyz.astype(np.float64, copy=False),
+            faces=triangles.astype(np.int32),
+            skin=None,
+            face_fields={},
         )
     return cloud
 
