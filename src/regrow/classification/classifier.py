@@ -15,6 +15,8 @@ from regrow.classification.objects import Source, make_shape
 from regrow.errors import RegrowError, require_positive
 
 ONLY = np.zeros(1, np.int64)  # the row of a batch of one episode
+# A learned class has few objects, and so lies farther from a new member than a trained class does from one of its own.
+WIDER_REACH, STRANGERS_ALLOWANCE = 1.5, 1.25
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Fit(NamedTuple):
     """How well the descriptors so far place an object."""
 
     novelty: float
-    learned: str | None  # the learned class that it lies nearer to than to any trained one
+    learned: str | None  # the learned class that it belongs to
     nearness: float
 
 
@@ -61,10 +63,10 @@ class Classifier(Model):
         """
         result, seen, fit = self._examine(source, math.inf)
         if result.new or fit.learned is not None:
-            vectors = [channel.encode(seen.shape) for channel in self.channels]
             if result.new:
                 result = replace(result, label=self._fresh_name(), confidence=1.0)
-            self.memory.add(result.label, origin or (str(source) if isinstance(source, str | Path) else ""), vectors)
+            origin = origin or (str(source) if isinstance(source, str | Path) else "")
+            self.memory.add(result.label, origin, seen.shape, self.channels)
         if self.rules.rehearsals:
             rng = np.random.default_rng([self.design["seed"], int(self.table.visits.sum())])
             self.practice.learn(self.table, self.rules.rehearsals, 1.0, rng)
@@ -139,21 +141,16 @@ class Classifier(Model):
         novelty = self.known.novelty(shares, episode.margins[0], seen.distances)
         if not self.memory.labels:
             return Fit(novelty, None, 0.0)
-        used = list(seen.vectors)
-        distances = np.array([self.memory.distances(at, self.channels[at], seen.vectors[at]) for at in used])
-        # A learned object is compared by the descriptors that it has, and so are the trained classes beside it.
-        present = shares[used, None] * ~np.isnan(distances)
-        present /= np.maximum(present.sum(axis=0), 1e-12)
-        learned, trained = (
-            (present * np.nan_to_num(distances)).sum(axis=0),
-            (present.T @ seen.distances[used]).min(axis=1),
+        learned = sum(
+            shares[at] * self.memory.distances(at, self.channels[at], vector) for at, vector in seen.vectors.items()
         )
-        reach = self.known.reach(shares, self.design["novelty"]["threshold"])
-        fitting = np.flatnonzero((learned < trained) & (learned <= reach))
-        if not len(fitting):
+        nearest, trained = int(np.argmin(learned)), float((shares @ seen.distances).min())
+        distance = float(np.min(learned))
+        threshold = self.design["novelty"]["threshold"]
+        rival = trained * (STRANGERS_ALLOWANCE if novelty > threshold else 1)
+        if distance >= rival or distance > WIDER_REACH * self.known.reach(shares, threshold):
             return Fit(novelty, None, 0.0)
-        best = fitting[learned[fitting].argmin()]
-        return Fit(novelty, self.memory.labels[best], float(trained[best] / (trained[best] + learned[best])))
+        return Fit(novelty, self.memory.labels[nearest], trained / (trained + distance))
 
     def _fresh_name(self) -> str:
         while True:

@@ -4,6 +4,7 @@ import copy
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,8 @@ def train(
     examples = sorted(examples, key=lambda example: example.label)
     counts = Counter(example.label for example in examples)
     _check_counts(counts)
-    shapes = [make_shape(example.source, design["shape"]) for example in examples]
+    shape_of = partial(make_shape, settings=design["shape"])
+    shapes = [shape_of(example.source) for example in examples]
     labels = np.repeat(np.arange(len(counts)), list(counts.values()))
     folds, rng = assign_folds(examples, design["folds"], design["seed"]), np.random.default_rng(design["seed"])
     rows = np.sort(rng.permutation(np.flatnonzero(folds >= 0))[:MAX_KNOWN])
@@ -84,7 +86,7 @@ def train(
         losses,
         known,
         (start.table if start else QTable.empty()).widened(len(channels)),
-        (start.memory if start else Memory([], [], [])).widened(channels),
+        (start.memory if start else Memory([], [], [], [])).widened(channels, shape_of),
         start.founded if start else 0,
     )
     _train_agent(classifier, rng, on_progress)

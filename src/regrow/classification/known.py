@@ -30,7 +30,7 @@ class Known:
 
     def kinds(self, properties: np.ndarray, bins: int) -> np.ndarray:
         """(B,) one number for the bins of (B, PROPERTIES) values. Each bin holds equally many known objects."""
-        edges = np.sort(self.properties, axis=0)[np.arange(1, bins) * len(self.labels) // bins]
+        edges = np.sort(self.properties, axis=0)[(np.arange(1, bins) * len(self.labels) - 1) // bins]
         return (properties[:, None] > edges).sum(axis=1) @ bins ** np.arange(properties.shape[1], dtype=np.int64)
 
     def novelty(self, shares: np.ndarray, margins: np.ndarray, distances: np.ndarray) -> float:

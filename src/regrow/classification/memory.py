@@ -1,45 +1,55 @@
 """The classes that a classifier has found for itself (section 3.2.3), each held as the objects that it has met."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from regrow.classification.channel import Channel, Gallery
+from regrow.classification.shape import Shape
 from regrow.errors import RegrowError
 
-MAX_OBJECTS = 10_000
+MAX_OBJECTS = 5000
 
 
 class Memory:
     """Object m is of the class `labels[m]` and came from `sources[m]`.
 
-    `vectors[d]` (M, F) holds what descriptor d made of each: NaN if the descriptor was added later.
+    `vectors[d]` (M, F) holds what descriptor d made of each. The points are kept for descriptors that are added later.
     """
 
-    def __init__(self, labels: list[str], sources: list[str], vectors: list[np.ndarray]) -> None:
-        if any(len(column) != len(labels) for column in (sources, *vectors)):
+    def __init__(
+        self, labels: list[str], sources: list[str], points: list[np.ndarray], vectors: list[np.ndarray]
+    ) -> None:
+        if {len(sources), len(points), *map(len, vectors)} != {len(labels)}:
             raise ValueError("a memory's columns differ in length")
-        self.labels, self.sources, self.vectors = labels, sources, vectors
+        self.labels, self.sources, self.points, self.vectors = labels, sources, points, vectors
 
-    def widened(self, channels: Sequence[Channel]) -> "Memory":
-        """A copy with room for the descriptors that have been added."""
-        added = [np.full((len(self.labels), new.encode.size), np.nan, np.float32) for new in channels]
-        return Memory(list(self.labels), list(self.sources), self.vectors + added[len(self.vectors) :])
+    def widened(self, channels: Sequence[Channel], shape_of: Callable[[np.ndarray], Shape]) -> "Memory":
+        """A copy in which the channels that have been added describe every object too."""
+        shapes = [shape_of(xyz) for xyz in self.points]
+        added = [
+            np.array([channel.encode(shape) for shape in shapes], np.float32).reshape(-1, channel.encode.size)
+            for channel in channels[len(self.vectors) :]
+        ]
+        return Memory(list(self.labels), list(self.sources), list(self.points), self.vectors + added)
 
     def distances(self, index: int, channel: Channel, vector: np.ndarray) -> np.ndarray:
         """(M,) in kernel widths, by the descriptor with that index."""
         return Gallery(self.vectors[index], channel.encode.poses).distances(vector[None])[0] / channel.width
 
-    def add(self, label: str, source: str, vectors: Sequence[np.ndarray]) -> None:
+    def add(self, label: str, source: str, shape: Shape, channels: Sequence[Channel]) -> None:
         """Keep an object, unless it is here already."""
-        same = [np.isclose(old, new, atol=1e-5) | np.isnan(old) for old, new in zip(self.vectors, vectors, strict=True)]
-        if np.hstack(same).all(axis=1).any():
+        if any(np.array_equal(xyz, shape.xyz) for xyz in self.points):
             return
         if len(self.labels) >= MAX_OBJECTS:
             raise RegrowError(f"the model has learned {MAX_OBJECTS:,} objects, its limit: drop classes or train anew")
+        self.vectors = [
+            np.vstack([old, channel.encode(shape)], dtype=np.float32)
+            for old, channel in zip(self.vectors, channels, strict=True)
+        ]
         self.labels.append(label)
         self.sources.append(source)
-        self.vectors = [np.vstack([old, new], dtype=np.float32) for old, new in zip(self.vectors, vectors, strict=True)]
+        self.points.append(shape.xyz)
 
     def relabel(self, old: str, new: str) -> None:
         self.labels = [new if label == old else label for label in self.labels]
@@ -47,4 +57,4 @@ class Memory:
     def drop(self, name: str) -> None:
         kept = [row for row, label in enumerate(self.labels) if label != name]
         self.labels, self.sources = [self.labels[row] for row in kept], [self.sources[row] for row in kept]
-        self.vectors = [column[kept] for column in self.vectors]
+        self.points, self.vectors = [self.points[row] for row in kept], [column[kept] for column in self.vectors]

@@ -78,6 +78,7 @@ class Model:
         arrays |= _arrays("known", self.known) | _arrays("table", self.table)
         for index, channel in enumerate(self.channels):
             arrays |= _arrays(f"channel{index}", channel) | {f"memory{index}": self.memory.vectors[index]}
+        arrays |= {f"points{row}": xyz for row, xyz in enumerate(self.memory.points)}
         header = {name: getattr(self, name) for name in ("design", "trained", "digest", "founded")}
         FORMAT.write(path, header | {"learned": self.memory.labels, "sources": self.memory.sources}, arrays)
         self._opened = path, _stamp(path)
@@ -100,7 +101,12 @@ class Model:
                 arrays["losses"],
                 Known(**_group("known", arrays)),
                 QTable(**_group("table", arrays)),
-                Memory(header["learned"], header["sources"], [arrays[f"memory{at}"] for at in range(len(specs))]),
+                Memory(
+                    header["learned"],
+                    header["sources"],
+                    [arrays[f"points{row}"] for row in range(len(header["learned"]))],
+                    [arrays[f"memory{at}"] for at in range(len(specs))],
+                ),
                 header["founded"],
             )
             loaded._check_shapes()

@@ -63,7 +63,7 @@ class QTable:
             targets[episodes] = (self.values[rows] * choice.allowed).max(axis=1)
 
     def prune(self) -> None:
-        """Forget the states that were met too seldom to tell their actions apart: most of a table, after random play."""
+        """Forget the states that were met too seldom to tell their actions apart: most, after random play."""
         kept = (self.visits.sum(axis=1) >= LEAST_VISITS) | (self.states == 0)
         self.states, self.values, self.visits = self.states[kept], self.values[kept], self.visits[kept]
 

@@ -47,7 +47,7 @@ def main(arguments: list[str]) -> None:
 
     classifier = Classifier.load(options.model)
     target = classifier.writable_path(options.save) if options.learn else None
-    rows = []
+    rows: list[dict[str, Any]] = []
     with showing_progress():
         for number, file in enumerate(files, 1):
             progress(f"classifying {number} of {len(files)}")

@@ -1,14 +1,24 @@
 """Accuracy against time, from the table of `regrow evaluate-classifier`."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
-from regrow.errors import require_choice
+from regrow.errors import RegrowError, require_choice
 from regrow.io.palette import segment_colours
 
 TIMES = {"measured_ms": "Measured CPU time", "modelled_ms": "Modelled time"}
+
+
+def read_methods(folder: str | Path) -> pd.DataFrame:
+    """The newest table at or below `folder`."""
+    folder = Path(folder).expanduser()
+    if not (tables := list(folder.rglob("methods.csv"))):
+        raise RegrowError(f"{folder.resolve()}: holds no methods.csv: make one with `regrow evaluate-classifier`")
+    return pd.read_csv(max(tables, key=lambda path: path.stat().st_mtime))
 
 
 def accuracy_against_time(table: pd.DataFrame, time: str = "measured_ms") -> Figure:
@@ -20,8 +30,8 @@ def accuracy_against_time(table: pd.DataFrame, time: str = "measured_ms") -> Fig
     single, limited = table[table["time_limit"].isna()], table.dropna(subset="time_limit")
     axes.scatter(single[time], single["accuracy"], color="0.45", s=16)
     for name, x, y in zip(single["method"], single[time], single["accuracy"], strict=True):
-        place = {"xytext": (4, -9), "textcoords": "offset points"}
-        axes.annotate(name.removesuffix(" alone"), (x, y), color="0.35", fontsize=8, parse_math=False, **place)
+        label = name.removesuffix(" alone")
+        axes.annotate(label, (x, y), (4, -9), textcoords="offset points", color="0.35", fontsize=8, parse_math=False)
     methods = limited.groupby("method", sort=False)
     for (name, rows), colour in zip(methods, segment_colours(np.arange(len(methods))) / 255, strict=True):
         rows = rows.sort_values("time_limit")

@@ -90,7 +90,7 @@ def train_classifier(config: Config, run: RunFolder, console: Console) -> float:
         console.print(f"These classes have few objects, so expect little of them: {', '.join(few)}")
     last = rows[-1]
     console.print(
-        f"Cross-validated accuracy {last['val/accuracy']:.1%}, with {last['val/descriptors']:.1f} descriptors "
+        f"Accuracy out of fold {last['val/accuracy']:.1%}, with {last['val/descriptors']:.1f} descriptors "
         f"and {last['val/milliseconds']:.1f} ms an object by the cost model\nModel: {run.model}"
     )
     return last["val/accuracy"]
