@@ -7,10 +7,14 @@ from jupyter_client import AsyncKernelManager
 from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
+from toys import FIXTURE, write_toys
+
+from commands import succeed
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 PNG, TABLE, PLOTLY = "image/png", "text/html", "application/vnd.plotly.v1+json"
 SHOWN = {"episode": {PLOTLY: 7}, "scenes": {TABLE: 1, PNG: 1}, "segmentations": {PNG: 2}, "training": {PNG: 2}}
+NAMES = {*SHOWN, "classification"}
 
 
 def read(name):
@@ -41,13 +45,21 @@ def execute():
 
 
 def test_every_notebook_is_run_here_and_saved_without_outputs():
-    assert {path.stem for path in NOTEBOOKS.glob("*.ipynb")} == set(SHOWN)
-    assert not any(cell.get("outputs") for name in SHOWN for cell in read(name).cells)
+    assert {path.stem for path in NOTEBOOKS.glob("*.ipynb")} == NAMES
+    assert not any(cell.get("outputs") for name in NAMES for cell in read(name).cells)
 
 
 @pytest.mark.parametrize("name", SHOWN)
 def test_a_notebook_draws_its_figures(execute, smoke_runs, name):
     assert execute(name, smoke_runs) == SHOWN[name]
+
+
+def test_the_classification_notebook_draws_an_evaluation(execute, tmp_path):
+    quick = [f"agents.{agent}.random_episodes=200" for agent in ("adaptive", "garstka2015")]
+    quick += ["agents.adaptive.greedy_episodes=0", "time_limits=[0.002,0.1]"]
+    data = write_toys(tmp_path / "objects", 2)
+    succeed("evaluate-classifier", f"model={FIXTURE}", f"data.path={data}", *quick, f"hydra.run.dir={tmp_path}/run")
+    assert execute("classification", tmp_path) == {TABLE: 2, PNG: 1}
 
 
 @pytest.mark.parametrize("name", ["segmentations", "training"])
