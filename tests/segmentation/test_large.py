@@ -69,3 +69,13 @@ def test_the_merger_gives_the_same_in_blocks(monkeypatch):
     monkeypatch.setattr(merger, "BLOCK", len(whole.same) // 7)
     for ours, theirs in zip(believe(preprocessing.merger, graph), whole, strict=True):
         assert np.allclose(ours, theirs, atol=1e-5)
+
+
+def test_each_storey_has_its_own_floor_and_ceiling():
+    rooms = [furnished_room(seed, density=400) for seed in range(3)]
+    xyz = np.vstack([room.cloud.xyz + np.array([0, 0, 2.8 * at]) for at, room in enumerate(rooms)])
+    instance = np.concatenate([room.instance + 9 * at for at, room in enumerate(rooms)])
+    result = regrow.segment(xyz)
+    kinds = [result.kinds[int(np.median(result.labels[instance == true]))] for true in range(27)]
+    assert kinds == ["floor", "ceiling", *["wall"] * 4, *["object"] * 3] * 3
+    assert overlap_metrics(Scene("", Cloud(xyz), instance, instance % 9 < 6), result.labels)["object_pq"] > 0.85

@@ -13,6 +13,7 @@ from regrow.geometry.frame import estimate_frame, parse_frame
 from regrow.geometry.neighbours import nearest_neighbours
 from regrow.geometry.patches import Surface, find_patches
 from regrow.geometry.regions import Regions, describe_patches
+from regrow.geometry.storeys import storey_boxes
 from regrow.geometry.surface import fit_surface
 from regrow.geometry.thinning import Sample, draw_sample, thin
 from regrow.geometry.voxels import assign_voxels
@@ -33,7 +34,7 @@ TRIM = 0.004  # the share of points that may lie outside each face of the scene'
 
 class Patches(NamedTuple):
     regions: Regions
-    bounds: np.ndarray  # (2, 3)
+    bounds: np.ndarray  # (storeys, 2, 3) the box of each
 
 
 class Cut(NamedTuple):
@@ -114,5 +115,5 @@ class Cutter:
         for seed in SPARSE_SEEDS if sparse else range(1):
             order = np.argsort(tree.order)[np.random.default_rng(seed).permutation(len(spacing))] if sparse else None
             patch, count = find_patches(surface, largest, order)
-            patches = Patches(describe_patches(surface, patch, count), bounds)
-            yield Cut(patches, patch, grid, frame, size)
+            regions = describe_patches(surface, patch, count)
+            yield Cut(Patches(regions, storey_boxes(regions, bounds)), patch, grid, frame, size)

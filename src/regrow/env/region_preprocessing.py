@@ -43,7 +43,7 @@ class RegionNodes(Nodes):
         loose = node_labels == NONE
         group = np.where(loose, node_labels.max() + np.cumsum(loose), node_labels)
         regions = merge(self.regions, group)
-        graph = region_graph(regions, self.graph.bounds[0].astype(float), across_gaps=True)
+        graph = region_graph(regions, self.cut.patches.bounds, across_gaps=True)
         return Level(regions, group, graph, believe(self.merger, graph))
 
     def finish(self, node_labels: np.ndarray) -> np.ndarray:
@@ -100,7 +100,7 @@ class RegionPreprocessing(Preprocessor):
         cosines = np.abs(np.einsum("ij,ij->i", shapes.normals[source], shapes.normals[target]))
         graph = Graph(
             node_start=np.array([0, len(points)]),
-            bounds=patches.bounds[None].astype(np.float32),
+            bounds=np.array([[patches.bounds[0, 0], patches.bounds[-1, 1]]], np.float32),
             xyz=shapes.centres.astype(np.float32),
             normals=shapes.normals.astype(np.float32),
             curvature=(base.regions.sums[:, CURVATURE] / points).astype(np.float32),

@@ -26,6 +26,7 @@ UNIT_PRIOR = {"m": 0.0, "mm": -3.0, "cm": -3.5, "in": -7.0, "ft": -7.0}
 # The usual (height, length) in metres, and the spread of their logarithms.
 ROOM_SIZE = np.array([2.6, 6.0]), np.array([0.3, 0.8])
 TABLE_SIZE = np.array([0.2, 1.0]), np.array([0.6, 0.45])
+GROUND_STOREY = 2.9  # metres
 LONGEST = 300.0  # metres
 TALLEST_OPEN, TALLEST_ROOM = 6.0, 20.0  # metres: anything at all, and a scan that looks like a room
 
@@ -41,7 +42,9 @@ def estimate_frame(xyz: np.ndarray, up: str | None = None, unit: str | None = No
     if sketch is None:
         rotation, unit = any_rotation(AXES[usual_up] if vertical is None else vertical), unit or "m"
     else:
-        stance = _likeliest_stance(sketch, vertical, usual_up)
+        odds, stance = _likeliest_stance(sketch, vertical, usual_up)
+        if vertical is None and stance.rotation[2] @ AXES[usual_up] < ROUGHLY:
+            stance = _ground_storey(xyz, usual_up, UNITS[unit or "m"], odds) or stance
         rotation, unit = stance.rotation, unit or _likeliest_unit(stance)
     return Frame(rotation, UNITS[unit], unit, _name(rotation[2]))
 
@@ -81,12 +84,12 @@ def _scores(stance: Stance) -> np.ndarray:
     return np.array([stance.cues[name] for name in WEIGHTS]) @ np.array(list(WEIGHTS.values())) + (0, ROOM_BIAS)
 
 
-def _likeliest_stance(sketch: Sketch, vertical: np.ndarray | None, usual_up: str) -> Stance:
+def _likeliest_stance(sketch: Sketch, vertical: np.ndarray | None, usual_up: str) -> tuple[float, Stance]:
     axes = plane_axes(sketch)
     if vertical is None and squareness(sketch, axes).max() < SHAPELESS:
         vertical = AXES[usual_up]
     if vertical is not None:
-        return stances(sketch, np.vstack([vertical, axes]))[0]
+        return 0.0, stances(sketch, np.vstack([vertical, axes]))[0]
     gaze = _gaze(sketch)
     return max(
         stances(sketch, axes), key=lambda stance: _scores(stance)[0] + _prior(stance.rotation[2], gaze, usual_up)

@@ -8,6 +8,7 @@ from regrow.geometry import regions as column
 from regrow.geometry.patches import dot
 from regrow.geometry.region_shapes import Shapes, best_plane, covariance, pair_gaps, pairs_across_gaps, region_shapes
 from regrow.geometry.regions import Regions
+from regrow.geometry.storeys import own_boxes
 from regrow.parallel import kernel
 
 REGION_FEATURES, PAIR_FEATURES = 28, 56
@@ -100,7 +101,9 @@ def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, cont
             colour += (row[column.COLOUR + channel] / points) ** 2
         inside = np.inf
         for axis in range(2):
-            inside = min(inside, high[region, axis] - bounds[0, axis], bounds[1, axis] - low[region, axis])
+            inside = min(
+                inside, high[region, axis] - bounds[region, 0, axis], bounds[region, 1, axis] - low[region, axis]
+            )
         values = (
             np.log(points),
             np.log(area),
@@ -114,9 +117,9 @@ def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, cont
             abs(facing[0] - facing[1]),
             _inner(facing, facing),
             np.cbrt(max(0.0, _determinant(facing, 0.0))),
-            _soft((low[region, 2] - bounds[0, 2]) * 20),
-            _soft((high[region, 2] - bounds[0, 2]) * 20),
-            _soft((bounds[1, 2] - high[region, 2]) * 20),
+            _soft((low[region, 2] - bounds[region, 0, 2]) * 20),
+            _soft((high[region, 2] - bounds[region, 0, 2]) * 20),
+            _soft((bounds[region, 1, 2] - high[region, 2]) * 20),
             (shapes.centres[region, 2] - low[region, 2] + spacing / 2) / z,
             np.log(z),
             np.log(max(x, y)),
@@ -129,7 +132,7 @@ def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, cont
             _soft(contact[region] / np.sqrt(area)),
             np.log(scene_area / scene_points),
             min(np.log(scene_area), 5.5),  # larger spaces than one trains on look like the largest
-            _soft(min(bounds[1, 2] - bounds[0, 2], 5.0)),
+            _soft(min(bounds[region, 1, 2] - bounds[region, 0, 2], 5.0)),
         )
         for index, value in enumerate(values):
             out[region, index] = value
@@ -230,11 +233,13 @@ def _share_inside(low: np.ndarray, high: np.ndarray, a: int, b: int, axis: int, 
 
 
 def region_graph(regions: Regions, bounds: np.ndarray, across_gaps: bool) -> RegionGraph:
-    """`bounds` is the scene's (2, 3) box without its outliers."""
+    """`bounds` holds the (2, 3) box of each storey, without outliers."""
     shapes, area = region_shapes(regions.sums), regions.sums[:, column.AREA]
     ends = np.vstack([regions.pairs, pairs_across_gaps(regions, shapes)]) if across_gaps else regions.pairs
     pairs = np.where(area[ends[:, 0]] <= area[ends[:, 1]], ends.T, ends.T[::-1]).astype(np.int64, order="C")
     contact = np.bincount(regions.pairs.ravel(), np.repeat(regions.contacts[:, column.LENGTH], 2), len(area))
     return RegionGraph(
-        _describe_regions(regions, shapes, bounds, contact), pairs, _describe_pairs(regions, shapes, pairs, contact)
+        _describe_regions(regions, shapes, own_boxes(bounds, shapes.centres), contact),
+        pairs,
+        _describe_pairs(regions, shapes, pairs, contact),
     )

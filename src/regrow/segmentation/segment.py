@@ -14,6 +14,7 @@ from regrow.env.cutting import Cutter
 from regrow.env.region_preprocessing import RegionNodes, RegionPreprocessing
 from regrow.errors import RegrowError
 from regrow.geometry.region_shapes import region_shapes
+from regrow.geometry.storeys import own_boxes
 from regrow.io.columns import check_count, eight_bit, is_whole
 from regrow.io.labels import without_result
 from regrow.progress import progress
@@ -113,8 +114,9 @@ class Segmenter:
 def _described(result: Segmentation, nodes: RegionNodes, node_labels: np.ndarray) -> Segmentation:
     """The merger tells structure from objects. Which structure it is follows from the geometry."""
     level, count = nodes.judge(node_labels), node_labels.max() + 1
-    shapes, (low, high) = region_shapes(level.regions.sums[:count]), nodes.graph.bounds[0, :, 2]
-    overhead = shapes.centres[:, 2] > max((low + high) / 2, low + 1.2)
+    shapes = region_shapes(level.regions.sums[:count])
+    low, high = own_boxes(nodes.cut.patches.bounds, shapes.centres)[..., 2].T
+    overhead = shapes.centres[:, 2] > np.maximum((low + high) / 2, low + 1.2)
     structure = np.where(np.abs(shapes.normals[:, 2]) < LEVEL, WALL, np.where(overhead, CEILING, FLOOR))
     kinds = np.where(level.beliefs.structure[:count] > 0.5, structure, OBJECT)
     return replace(
