@@ -45,6 +45,7 @@ stage_costs:
   resolution: [0.1, 0.32]
   normals: [0.31, 0.51]
   keypoints: [0.07, 0.26]
+  box: [0.1, 0.1]
 
 hydra:
   searchpath: [pkg://regrow.conf]  # for the logger group

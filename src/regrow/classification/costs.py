@@ -9,11 +9,12 @@ import numpy as np
 
 from regrow.classification.channel import Channel
 from regrow.classification.descriptors.base import LocalDescriptor
+from regrow.classification.descriptors.posed import fitted_box, has_box
 from regrow.classification.fusion import members
 from regrow.classification.objects import probe_shape, unused
 from regrow.classification.shape import Shape
 
-STAGES = ("resolution", "normals", "keypoints")  # work that descriptors share: the first to need it pays
+STAGES = ("resolution", "normals", "keypoints", "box")  # work that descriptors share: the first to need it pays
 TIMED_OBJECTS = 24
 
 
@@ -47,7 +48,7 @@ def find_needs(channels: Sequence[Channel]) -> np.ndarray:
     for channel in channels:
         channel.descriptor(shape := probe_shape())
         local = isinstance(channel.descriptor, LocalDescriptor)
-        stages.append(["resolution" in vars(shape), "normals" in vars(shape), local])
+        stages.append(["resolution" in vars(shape), "normals" in vars(shape), local, has_box(shape, "upright")])
     return np.hstack([stages, np.eye(len(channels), dtype=bool)])
 
 
@@ -62,6 +63,7 @@ def time_parts(channels: Sequence[Channel], class_starts: np.ndarray, shape: Sha
         lambda: shape.resolution,
         lambda: shape.normals,
         lambda: [shape.neighbourhoods(first.keypoints, first.radius) for first in local[:1]],
+        lambda: fitted_box(shape, "upright"),
         *(partial(run, channel) for channel in channels),
     ]
     results, times = [], [time.thread_time()]

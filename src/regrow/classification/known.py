@@ -47,6 +47,6 @@ class Known:
         if (key := shares.tobytes()) not in self._scales:
             used = np.flatnonzero(shares)
             margins, distances = (values[:, used].astype(np.float32) for values in (self.margins, self.distances))
-            own = distances[np.arange(len(self.labels)), :, self.labels] @ shares[used]
+            own = weigh(shares[used], distances)[np.arange(len(self.labels)), self.labels]
             self._scales[key] = np.sort(strangeness(shares[used], margins, distances)), np.sort(own)
         return self._scales[key]

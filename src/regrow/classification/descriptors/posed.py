@@ -30,7 +30,14 @@ class Box(NamedTuple):
 
 def fitted_box(shape: Shape, frame: str) -> Box:
     """The "upright" box keeps z and turns to the least footprint; the "principal" one follows the principal axes."""
-    return shape.shared(("box", frame), lambda: _fit(shape, frame))
+    boxes: dict[str, Box] = shape.shared("boxes", dict)
+    if frame not in boxes:
+        boxes[frame] = _fit(shape, frame)
+    return boxes[frame]
+
+
+def has_box(shape: Shape, frame: str) -> bool:
+    return frame in shape.shared("boxes", dict)
 
 
 def _fit(shape: Shape, frame: str) -> Box:
