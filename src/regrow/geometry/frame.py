@@ -91,9 +91,20 @@ def _likeliest_stance(sketch: Sketch, vertical: np.ndarray | None, usual_up: str
     if vertical is not None:
         return 0.0, stances(sketch, np.vstack([vertical, axes]))[0]
     gaze = _gaze(sketch)
-    return max(
-        stances(sketch, axes), key=lambda stance: _scores(stance)[0] + _prior(stance.rotation[2], gaze, usual_up)
-    )
+    rated = ((_scores(each)[0] + _prior(each.rotation[2], gaze, usual_up), each) for each in stances(sketch, axes))
+    return max(rated, key=lambda pair: pair[0])
+
+
+def _ground_storey(xyz: np.ndarray, usual_up: str, metres: float, odds: float) -> Stance | None:
+    """A narrow house looks like a row of rooms on its side. Return its lowest storey, if upright that beats `odds`."""
+    xyz = xyz[:: 1 + len(xyz) // 100_000]
+    heights = metres * xyz @ AXES[usual_up]
+    low, high = np.quantile(heights, [0.005, 0.995])
+    if 1.5 * GROUND_STOREY < high - low < TALLEST_ROOM and (sketch := sketch_of(xyz[heights < low + GROUND_STOREY])):
+        own, stance = _likeliest_stance(sketch, None, usual_up)
+        if own > odds and stance.rotation[2] @ AXES[usual_up] > ALIGNED:
+            return stance
+    return None
 
 
 def _gaze(sketch: Sketch) -> int:
