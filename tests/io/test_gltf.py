@@ -15,10 +15,10 @@ from meshes import FURNITURE, KINDS, atlas, encoded, room_mesh
 from regrow import io
 from regrow.cloud import Cloud, Material, Skin, Texture
 from regrow.errors import RegrowError
-from regrow.io import gltf_document
-from regrow.io.gltf import Z_TO_Y, levelling
-from regrow.io.gltf_document import Reader
-from regrow.io.mesh_colours import LINEAR, colours_at
+from regrow.io.gltf import document as gltf_document
+from regrow.io.gltf.document import Reader
+from regrow.io.gltf.writer import Z_TO_Y, levelling
+from regrow.io.mesh.colours import LINEAR, colours_at
 from regrow.result import Frame, Segmentation
 
 pytestmark = pytest.mark.filterwarnings("error")

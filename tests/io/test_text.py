@@ -106,7 +106,7 @@ def test_too_many_rows(saved, refused, monkeypatch):
 
 
 def test_a_table_past_the_limit_is_refused_unread(saved, refused, monkeypatch):
-    monkeypatch.setattr("regrow.io.text_layout.MAX_POINTS", 2)
+    monkeypatch.setattr("regrow.io.text.layout.MAX_POINTS", 2)
     monkeypatch.delattr("pandas.read_csv")
     refused(saved("a.txt", "1 2 3\n" * 400), "more rows than the limit")
 

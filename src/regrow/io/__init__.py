@@ -1,4 +1,8 @@
-"""Reading and writing point clouds and labelled scenes."""
+"""Reading and writing point clouds, meshes and labelled scenes.
+
+`files` holds the table from suffix to format. A format is a module, such as `pcd`, or lies in its family's package.
+Readers build on `columns` and writers on `outgoing`.
+"""
 
 from regrow.io.files import check_writable, is_readable, read, read_scene, write, write_scene
 from regrow.io.object_files import write_objects

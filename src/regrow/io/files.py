@@ -30,24 +30,24 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    ".ply": Format("ply", "ply_writer"),
+    ".ply": Format("ply.reader", "ply.writer"),
     ".pcd": Format("pcd", "pcd"),
-    ".las": Format("las", "las_writer"),
-    ".laz": Format("las", "laz_writer"),
-    ".e57": Format("e57"),
-    ".pts": Format("pts"),
-    ".ptx": Format("ptx"),
+    ".las": Format("las.reader", "las.writer"),
+    ".laz": Format("las.reader", "las.laz_writer"),
+    ".e57": Format("scanners.e57"),
+    ".pts": Format("scanners.pts"),
+    ".ptx": Format("scanners.ptx"),
     ".npz": Format("npz", "npz", "npz"),
     ".npy": Format("npy"),
-    ".csv": Format("text", "csv_writer", "text"),
-    ".txt": Format("text"),
-    ".xyz": Format("text"),
-    ".asc": Format("text"),
-    ".obj": Format("mesh"),
-    ".off": Format("mesh"),
-    ".stl": Format("mesh"),
-    ".glb": Format("mesh", "gltf"),
-    ".gltf": Format("mesh"),
+    ".csv": Format("text.table", "text.writer", "text.table"),
+    ".txt": Format("text.table"),
+    ".xyz": Format("text.table"),
+    ".asc": Format("text.table"),
+    ".obj": Format("mesh.obj"),
+    ".off": Format("mesh.off"),
+    ".stl": Format("mesh.stl"),
+    ".glb": Format("gltf.reader", "gltf.writer"),
+    ".gltf": Format("gltf.reader"),
 }
 
 
@@ -74,7 +74,7 @@ def read_scene(path: str | Path) -> Scene:
     path = Path(path)
     cloud = read(path)
     with naming(path):
-        return labelled_scene(path.stem, cloud, is_table=FORMATS[path.suffix.lower()].read == "text")
+        return labelled_scene(path.stem, cloud, is_table=FORMATS[path.suffix.lower()].read == "text.table")
 
 
 def check_writable(path: str | Path) -> None:
@@ -89,7 +89,9 @@ def write(path: str | Path, cloud: Cloud, result: Segmentation | np.ndarray) -> 
     with atomic_write(path) as file, naming(path, "written"), np.errstate(all="ignore"):
         writer(file, without_result(cloud), _checked(cloud, result))
     records = [*las.vlrs, *(las.evlrs or [])] if (las := cloud.metadata.get(LAS_HEADER)) else []
-    if FORMATS[path.suffix.lower()].read != "las" and any(record.user_id == "LASF_Projection" for record in records):
+    if FORMATS[path.suffix.lower()].read != "las.reader" and any(
+        record.user_id == "LASF_Projection" for record in records
+    ):
         warn("only LAS and LAZ record the coordinate reference system; the coordinates stay as they are")
 
 

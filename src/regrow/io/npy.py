@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError
 from regrow.io import columns as named
-from regrow.io.guessing import names_by_value, titles
+from regrow.io.text.guessing import names_by_value, titles
 
 _TRIPLES = {"xyz": named.XYZ, "normals": named.NORMALS, "rgb": named.RGB}
 _MAX_COLUMNS = 4096

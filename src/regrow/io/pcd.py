@@ -13,8 +13,8 @@ from regrow.cloud import Cloud
 from regrow.errors import RegrowError
 from regrow.io import columns as named
 from regrow.io import outgoing
-from regrow.io.ascii_numbers import read_numbers
 from regrow.io.legends import legend_lines, with_legends
+from regrow.io.text.bare_numbers import read_numbers
 from regrow.result import Segmentation
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from regrow.cloud import NONE, Cloud
 from regrow.errors import RegrowError
 from regrow.geometry.mesh_points import face_areas, sample_faces
-from regrow.io.mesh_colours import colours_at
+from regrow.io.mesh.colours import colours_at
 from regrow.result import Segmentation
 
 BLOCK = 1 << 20  # rows at a time

@@ -10,7 +10,7 @@ from regrow.env.cutting import LEAST_POINTS, Cutter
 from regrow.geometry.mesh_points import face_areas, face_normals, points_on, sample_faces
 from regrow.geometry.thinning import draw_sample
 from regrow.geometry.voxels import assign_voxels
-from regrow.io.mesh_colours import colours_at
+from regrow.io.mesh.colours import colours_at
 from regrow.result import Segmentation
 
 FIRST_LOOK = 400_000  # points that the unit and the resolution come from

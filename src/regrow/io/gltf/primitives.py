@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 
 from regrow.cloud import NONE, Cloud, Material, Skin
-from regrow.io.gltf_document import INDICES, POINTS, Json, Writer
-from regrow.io.gltf_materials import MaterialWriter, normal_map
-from regrow.io.mesh_colours import LINEAR, face_rgb
+from regrow.io.gltf.document import INDICES, POINTS, Json, Writer
+from regrow.io.gltf.materials import MaterialWriter, normal_map
+from regrow.io.mesh.colours import LINEAR, face_rgb
 from regrow.parallel import kernel
 
 PLAIN = Material("scan")  # glTF's own default is metal

@@ -14,7 +14,7 @@ from laspy.vlrs.vlrlist import VLRList
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError
 from regrow.io.columns import LAS_HEADER, NORMAL_NAMES, RGB, XYZ, blocks, find_names, is_whole, warn
-from regrow.io.las import INTEGER_XYZ, LEGEND_RECORD, NO_POSITION, lowest_bit
+from regrow.io.las.reader import INTEGER_XYZ, LEGEND_RECORD, NO_POSITION, lowest_bit
 from regrow.io.legends import legend_lines
 from regrow.io.outgoing import (
     Column,

@@ -7,8 +7,8 @@ import numpy as np
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError
 from regrow.io.columns import check_count, cut_short
-from regrow.io.text import cloud_from_table, read_table
-from regrow.io.text_layout import find_layout
+from regrow.io.text.layout import find_layout
+from regrow.io.text.table import cloud_from_table, read_table
 
 
 def read(path: Path) -> Cloud:

@@ -7,7 +7,7 @@ import numpy as np
 from regrow.cloud import Cloud, Material, Texture
 from regrow.errors import RegrowError
 from regrow.io.columns import RGB, eight_bit
-from regrow.io.mesh_images import open_image
+from regrow.io.mesh.images import open_image
 
 CLAMP, MIRROR = 33071, 33648  # glTF's ways to wrap a texture, other than repeating it
 MAX_SIDE = 4096  # a JPEG of twice this or more is decoded at a fraction of its size

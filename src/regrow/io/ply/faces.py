@@ -43,7 +43,7 @@ def with_faces(cloud: Cloud, elements: dict[str, Columns], path: Path, comments:
     places: np.ndarray | slice = slice(None)
     polygon: np.ndarray | slice = slice(None)
     if (sizes != 3).any():
-        from regrow.io.mesh_polygons import triangulate  # late, so that a mesh of triangles does not wait for numba
+        from regrow.io.mesh.polygons import triangulate  # late, so that a mesh of triangles does not wait for numba
 
         places, polygon = triangulate(cloud.xyz, vertices, sizes)
     faces = vertices[places].reshape(-1, 3)
@@ -94,7 +94,7 @@ def _skin(uv: np.ndarray, fields: dict[str, np.ndarray], path: Path, comments: l
     names = [pair[1] for pair in words if len(pair) == 2 and pair[0].lower() == "texturefile"]
     if not names:
         return Skin(uv, np.full(len(uv), NONE, np.int32))
-    from regrow.io.mesh_images import load_material
+    from regrow.io.mesh.images import load_material
 
     number = fields.pop("texnumber", np.zeros(len(uv))).reshape(len(uv), -1)[:, 0]
     material = np.where((number >= 0) & (number < len(names)), number.astype(np.int32), NONE)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from regrow.cloud import Material, Texture
-from regrow.io.mesh_colours import CLAMP
-from regrow.io.mesh_images import find_side_file, leave_out, load_image
+from regrow.io.mesh.colours import CLAMP
+from regrow.io.mesh.images import find_side_file, leave_out, load_image
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 OPTION = re.compile(

@@ -12,7 +12,7 @@ import numpy as np
 
 from regrow.errors import RegrowError
 from regrow.io.columns import cut_short
-from regrow.io.mesh_images import find_side_file
+from regrow.io.mesh.images import find_side_file
 
 Json = dict[str, Any]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from regrow.cloud import NONE, Cloud
 from regrow.errors import RegrowError
-from regrow.io.gltf_document import Json, Writer, check_size
-from regrow.io.gltf_primitives import PrimitiveWriter
+from regrow.io.gltf.document import Json, Writer, check_size
+from regrow.io.gltf.primitives import PrimitiveWriter
 from regrow.objects import measure, members
 from regrow.result import Frame, Segmentation
 

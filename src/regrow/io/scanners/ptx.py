@@ -8,9 +8,9 @@ import numpy as np
 
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError
-from regrow.io.ascii_numbers import read_numbers
 from regrow.io.columns import NORMALS, RGB, XYZ, as_declared, check_count, cloud_from_columns, cut_short
-from regrow.io.scans import apply_pose, join_scans
+from regrow.io.scanners.poses import apply_pose, join_scans
+from regrow.io.text.bare_numbers import read_numbers
 
 # Columns, rows, the scanner's position and its three axes, then the matrix that holds the same pose.
 _HEADER_WIDTHS = [1, 1, 3, 3, 3, 3, 4, 4, 4, 4]

@@ -13,9 +13,9 @@ import numpy as np
 from regrow.cloud import NONE, Cloud, Skin
 from regrow.errors import RegrowError
 from regrow.io.columns import check_count, checked_faces
-from regrow.io.gltf_document import FAN, POINTS, STRIP, TRIANGLES, Json, Reader, whole
-from regrow.io.gltf_materials import MaterialReader
-from regrow.io.mesh_colours import from_linear
+from regrow.io.gltf.document import FAN, POINTS, STRIP, TRIANGLES, Json, Reader, whole
+from regrow.io.gltf.materials import MaterialReader
+from regrow.io.mesh.colours import from_linear
 
 COMPRESSED = {"KHR_draco_mesh_compression": "Draco"} | {f"{by}_meshopt_compression": "meshopt" for by in ("EXT", "KHR")}
 INSTANCING = "EXT_mesh_gpu_instancing"

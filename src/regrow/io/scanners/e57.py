@@ -11,7 +11,7 @@ import numpy as np
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError, import_extra
 from regrow.io.columns import BLOCK_ROWS, NORMALS, RGB, XYZ, check_count, cloud_from_blocks, cut_short, warn
-from regrow.io.scans import apply_pose, join_scans
+from regrow.io.scanners.poses import apply_pose, join_scans
 
 _PAGE, _CHECKSUM = 1024, 4  # bytes
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")

@@ -11,7 +11,7 @@ from laspy.point.dims import COMPOSED_FIELDS
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError
 from regrow.io.columns import LAS_HEADER, NORMAL_NAMES, blocks, find_names, take_colour, take_triple
-from regrow.io.las_checks import read_chunks, read_header
+from regrow.io.las.checks import read_chunks, read_header
 from regrow.io.legends import with_legends
 
 NO_POSITION = "no_position"  # the extra dimension that marks a row which was not finite

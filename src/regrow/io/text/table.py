@@ -10,9 +10,9 @@ import pandas as pd
 from regrow.cloud import NONE, Cloud, Scene
 from regrow.errors import RegrowError
 from regrow.io import columns as named
-from regrow.io.guessing import names_by_value, titles
 from regrow.io.labels import PAPER_STRUCTURE
-from regrow.io.text_layout import ENCODING, Layout, find_layout
+from regrow.io.text.guessing import names_by_value, titles
+from regrow.io.text.layout import ENCODING, Layout, find_layout
 
 _NAME_THEM = "name the columns in a first line such as 'id x y z nx ny nz red green blue instance'"
 _NUMBER_LIKE = r"[-+\d.,?'()\s]+"  # with signs between thousands: refused, and not passed on as text

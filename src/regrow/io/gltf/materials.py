@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from regrow.cloud import Material, Texture
-from regrow.io.gltf_document import Json, Reader, Writer, whole
-from regrow.io.mesh_images import embeddable
+from regrow.io.gltf.document import Json, Reader, Writer, whole
+from regrow.io.mesh.images import embeddable
 
 BASE, TRANSFORM = "pbrMetallicRoughness", "KHR_texture_transform"
 SAMPLER_KEYS = ("magFilter", "minFilter", "wrapS", "wrapT")

@@ -7,10 +7,10 @@ import numpy as np
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError
 from regrow.io import columns as named
-from regrow.io.ascii_numbers import read_numbers
 from regrow.io.legends import with_legends
-from regrow.io.ply_faces import Columns, Lists, arrays, with_faces
-from regrow.io.ply_header import Element, read_header
+from regrow.io.ply.faces import Columns, Lists, arrays, with_faces
+from regrow.io.ply.header import Element, read_header
+from regrow.io.text.bare_numbers import read_numbers
 
 
 def read(path: Path) -> Cloud:
@@ -60,7 +60,7 @@ def _read_element(body: np.ndarray, position: int, element: Element, big_endian:
     if all(entry.length_dtype is None for entry in element.properties):
         raise _too_short(element)
 
-    from regrow.io.ply_lists import locate_values  # late, so that most files do not wait for numba
+    from regrow.io.ply.lists import locate_values  # late, so that most files do not wait for numba
 
     widths = np.array([_width(body, entry.dtype) for entry in element.properties])
     length_widths = np.array([_width(body, entry.length_dtype) for entry in element.properties])

@@ -15,7 +15,7 @@ from regrow.io.columns import NORMALS, RGB, SCAN_RGB, XYZ
 from regrow.io.legends import OF_FACES, legend_lines
 from regrow.io.outgoing import Column, Named, column
 from regrow.io.palette import segment_colours
-from regrow.io.ply_header import TYPES
+from regrow.io.ply.header import TYPES
 from regrow.result import Segmentation
 
 _TYPE_NAMES = {code: name for name, code in TYPES.items()}

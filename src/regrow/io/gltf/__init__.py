@@ -1,0 +1,1 @@
+"""glTF and GLB: any scene in, one node per object out."""

@@ -1,0 +1,1 @@
+"""E57, PTS and PTX, which hold several scans each."""
