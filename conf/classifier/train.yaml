@@ -43,9 +43,9 @@ novelty:  # shares of the known objects that fit their class better
 measure_costs: false  # measure them all
 stage_costs:
   resolution: [0.1, 0.32]
-  normals: [0.31, 0.51]
-  keypoints: [0.07, 0.26]
-  box: [0.1, 0.1]
+  normals: [0.39, 0.37]
+  keypoints: [0.12, 0.18]
+  box: [0.12, 0.07]
 
 hydra:
   searchpath: [pkg://regrow.conf]  # for the logger group

@@ -50,7 +50,9 @@ def accuracy(parts: list[Split], design: dict) -> pd.DataFrame:
         classifier = train(training, design)
         print(f"trained on {len(training)} objects in {time.process_time() - started:.0f} s of CPU time")
         for shape, label, _ in test:
-            versions = {"as given": unused(shape)} | {name: change(shape.xyz) for name, change in changes.items()}
+            versions = {"as given": unused(shape)} | {
+                name: change(shape.xyz + shape.origin) for name, change in changes.items()
+            }
             for name, source in versions.items():
                 result = classifier.classify(source)
                 rows.append((name, result.label == label, result.confidence, result.new, len(result.descriptors)))

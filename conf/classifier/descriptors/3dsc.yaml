@@ -3,4 +3,4 @@
   _target_: regrow.classification.descriptors.shape_context.ShapeContext
   radius: ${local.radius}
   keypoints: ${local.keypoints}
-  cost: [0.21, 1.08]
+  cost: [0.2, 1.1]

@@ -3,4 +3,4 @@ normal_grid:
   _target_: regrow.classification.descriptors.grids.NormalGrid
   bins: 6
   frame: upright
-  cost: [0.49, 0.1]
+  cost: [0.52, 0.07]

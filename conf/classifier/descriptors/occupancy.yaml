@@ -3,4 +3,4 @@ occupancy:
   _target_: regrow.classification.descriptors.grids.Occupancy
   bins: 8
   frame: upright
-  cost: [0.33, 0.08]
+  cost: [0.38, 0.04]

@@ -3,4 +3,4 @@ principal_grid:
   _target_: regrow.classification.descriptors.grids.NormalGrid
   bins: 4
   frame: principal
-  cost: [0.54, 0.08]
+  cost: [0.59, 0.08]

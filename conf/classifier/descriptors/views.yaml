@@ -4,4 +4,4 @@ views:
   pixels: 20
   cells: 4
   frame: upright
-  cost: [0.7, 0.0]
+  cost: [0.71, 0.0]

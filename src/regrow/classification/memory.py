@@ -39,7 +39,8 @@ class Memory:
 
     def add(self, label: str, source: str, shape: Shape, channels: Sequence[Channel]) -> None:
         """Keep an object, unless it is here already."""
-        if any(np.array_equal(xyz, shape.xyz) for xyz in self.points):
+        xyz = shape.xyz + shape.origin
+        if any(np.array_equal(xyz, kept) for kept in self.points):
             return
         if len(self.labels) >= MAX_OBJECTS:
             raise RegrowError(f"the model has learned {MAX_OBJECTS:,} objects, its limit: drop classes or train anew")
@@ -49,7 +50,7 @@ class Memory:
         ]
         self.labels.append(label)
         self.sources.append(source)
-        self.points.append(shape.xyz)
+        self.points.append(xyz)
 
     def relabel(self, old: str, new: str) -> None:
         self.labels = [new if label == old else label for label in self.labels]

@@ -45,9 +45,8 @@ def global_properties(shape: Shape) -> np.ndarray:
 
 def unused(shape: Shape, thinning: int = 1) -> Shape:
     """The same points, or one in `thinning` of them, with nothing computed yet: for timing."""
-    return Shape(
-        shape.xyz, shape._given, max(len(shape) // thinning, MIN_POINTS), shape.normal_radius, shape.grid_spacing
-    )
+    count = max(len(shape) // thinning, MIN_POINTS)
+    return Shape(shape.xyz + shape.origin, shape._given, count, shape.normal_radius, shape.grid_spacing)
 
 
 def probe_shape() -> Shape:
