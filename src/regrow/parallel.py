@@ -7,6 +7,7 @@ runtime resets torch's thread count and kills forked children.
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -15,13 +16,21 @@ import numba
 import numpy as np
 from numba.core import event
 
+from regrow.kernel_cache import KernelCache
 from regrow.progress import LOGGER
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` on its first call, and keep the code for later runs."""
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
+        compiled._cache = KernelCache(function, _OPTIONS)
+    return compiled
 
 
 @kernel
@@ -40,9 +49,12 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("regrow."):
+        dispatcher = started.data["dispatcher"]
+        if not self.said and dispatcher.py_func.__module__.startswith("regrow."):
             self.said = True
-            LOGGER.info("compiling for this machine: up to half a minute, on the first run only")
+            kept = dispatcher.stats.cache_path is not None
+            when = "on the first run only" if kept else "on every run until NUMBA_CACHE_DIR names a writable folder"
+            LOGGER.info("compiling for this machine: up to half a minute, %s", when)
 
     def on_end(self, ended: event.Event) -> None:
         """One notice covers all."""
