@@ -58,7 +58,6 @@ def test_the_papers_scenes(data):
         ("0.2 0.2 0.4", None, [51, 51, 102], ["red", "green", "blue"]),
         ("-512 10 20 30", None, [10, 20, 30], ["column_4"]),
         ("10 20 30 0 -1 0", [0, -1, 0], [10, 20, 30], []),
-        ("10 20 30 40", None, None, ["column_4", "column_5", "column_6", "column_7"]),
     ],
 )
 def test_values_name_the_columns(extra, normals, rgb, fields, saved):

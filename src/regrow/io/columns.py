@@ -19,14 +19,18 @@ NORMALS = ("nx", "ny", "nz")
 RGB = ("red", "green", "blue")
 SCAN_RGB = ("scan_red", "scan_green", "scan_blue")
 
-POSITION_NAMES = (XYZ, ("easting", "northing", "elevation"), ("easting", "northing", "height"))
-NORMAL_NAMES = (NORMALS, ("normal_x", "normal_y", "normal_z"))
+POSITION_NAMES = (
+    XYZ,
+    *(("easting", "northing", up) for up in ("elevation", "height", "z")),
+    *(tuple(map(form.format, XYZ)) for form in ("pos_{}", "position_{}", "point_{}")),
+    ("Points:0", "Points:1", "Points:2"),  # ParaView
+)
+NORMAL_NAMES = (NORMALS, ("normal_x", "normal_y", "normal_z"), ("Normals:0", "Normals:1", "Normals:2"))
 COLOUR_NAMES = (RGB, ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("rf", "gf", "bf"))
 PACKED_COLOUR_NAMES = (("rgb",), ("rgba",))
 
 LAS_HEADER = "las"  # in `Cloud.metadata`: laspy's header of the file that was read
 BLOCK_ROWS = 1 << 14  # few enough to be interleaved, or taken apart, within the CPU's cache
-_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 
 def blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
@@ -185,7 +189,8 @@ def with_unpacked_colour(cloud: Cloud) -> Cloud:
     if not found or fields[found[0]].ndim > 1 or fields[found[0]].dtype.kind not in "iuf":
         return cloud
     packed = fields.pop(found[0])
-    as_bits = packed.dtype.kind == "f" and not is_whole(packed, 0, 2**32 - 1)
+    as_bits = packed.dtype.kind == "f" and not is_whole(packed, -(2**31), 2**32 - 1)
+    packed = packed.astype(np.int64) if packed.dtype.kind == "f" and not as_bits else packed
     blue, green, red, alpha = packed.astype("<f4" if as_bits else "<u4", copy=False).view(np.uint8).reshape(-1, 4).T
     if found[0].lower() == "rgba" and alpha.any():
         fields.setdefault("alpha", alpha.copy())
@@ -197,14 +202,3 @@ def _common_type(columns: dict[str, np.ndarray], names: list[str], at_least: typ
     if any(array.ndim != 1 or array.dtype.kind not in "biuf" for array in arrays):
         raise RegrowError(f"{', '.join(names)} must each be one number per point")
     return np.result_type(at_least, *arrays)
-
-
-def csv_cell(text: str) -> str:
-    """Quote text for a CSV file. An apostrophe in front keeps a spreadsheet from running it as a formula."""
-    text = f"'{text}" if _FORMULA.match(text) else text
-    return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",;|\t\r\n]|^\s|\s$', text) else text
-
-
-def unguarded(cell: str) -> str:
-    """Take off the apostrophe that `csv_cell` put in front of a formula."""
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

@@ -42,6 +42,8 @@ FORMATS = {
     ".csv": Format("text.table", "text.writer", "text.table"),
     ".txt": Format("text.table"),
     ".xyz": Format("text.table"),
+    ".xyzn": Format("text.table"),
+    ".xyzrgb": Format("text.table"),
     ".asc": Format("text.table"),
     ".obj": Format("mesh.obj"),
     ".off": Format("mesh.off"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from regrow.cloud import NONE, Cloud
 from regrow.io.atomic import atomic_write
-from regrow.io.columns import csv_cell
+from regrow.io.text.cells import csv_cell
 from regrow.objects import measure
 from regrow.result import Segmentation
 

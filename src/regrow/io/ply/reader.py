@@ -1,5 +1,6 @@
 """Reading PLY, with every field. The permissively licensed readers drop fields or refuse mixed polygons."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from regrow.io.legends import with_legends
 from regrow.io.ply.faces import Columns, Lists, arrays, with_faces
 from regrow.io.ply.header import Element, read_header
 from regrow.io.text.bare_numbers import read_numbers
+
+_SPLAT_COLOUR_NAMES = (("f_dc_0", "f_dc_1", "f_dc_2"),)
 
 
 def read(path: Path) -> Cloud:
@@ -36,8 +39,16 @@ def read(path: Path) -> Cloud:
     if position < len(body) and (is_text or body[position : position + 64].tobytes().strip(b"\0\r\n ")):
         raise RegrowError("the file is damaged: it holds more data than its header describes")
     cloud = named.cloud_from_columns(arrays(found["vertex"])) if cloud is None else cloud
-    cloud = with_faces(named.with_unpacked_colour(cloud) if cloud.rgb is None else cloud, found, path, comments)
-    return with_legends(cloud, comments)
+    cloud = _with_splat_colour(named.with_unpacked_colour(cloud)) if cloud.rgb is None else cloud
+    return with_legends(with_faces(cloud, found, path, comments), comments)
+
+
+def _with_splat_colour(cloud: Cloud) -> Cloud:
+    """A Gaussian splat's colour, seen from any side, is its spherical harmonic of degree 0. The fields stay."""
+    if cloud.rgb is not None or not (names := named.find_names(cloud.fields, _SPLAT_COLOUR_NAMES)):
+        return cloud
+    harmonics = named.take_triple(dict(cloud.fields), names, np.float32)
+    return replace(cloud, rgb=named.eight_bit((0.5 + harmonics / np.float32(np.sqrt(4 * np.pi))).clip(0, 1)))
 
 
 def _check_size(elements: list[Element], is_text: bool, available: int) -> None:

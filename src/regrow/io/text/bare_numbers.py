@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from regrow.errors import RegrowError
 
+WINDOWS_NAN = r"[-+]?(?:1\.#(?:ind|qnan|inf)0*|nan\(ind\))"  # as Microsoft's C library prints what is not finite
 _CHUNK_BYTES = 1 << 22
 _PANDAS_BYTES = 1 << 17  # pandas parses three times as fast as NumPy, but is slow to start
 
@@ -30,6 +32,8 @@ def _chunks(file: BinaryIO, lines: int | None) -> Iterator[bytes]:
 
 
 def _parse(text: bytes) -> np.ndarray:
+    if b"#" in text:
+        text = re.sub(WINDOWS_NAN.encode(), b"nan", text, flags=re.IGNORECASE)
     if len(text) > _PANDAS_BYTES and (table := _parse_even_rows(text)) is not None:
         return table.ravel()
     try:

@@ -8,13 +8,14 @@ from pathlib import Path
 from regrow.cloud import MAX_POINTS
 from regrow.errors import RegrowError
 from regrow.io.columns import POSITION_NAMES, check_count, cut_short, find_names
+from regrow.io.text.bare_numbers import WINDOWS_NAN
 
 ENCODING = "utf-8-sig"
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 300
 _DELIMITERS = ";\t|, "  # a space stands for any run of white space; on a tie the earlier wins
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)|//")  # but not a spreadsheet's #N/A or #VALUE!
-_NUMBER = re.compile(r"[-+−]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_NUMBER = re.compile(rf"(?i)[-+−]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)|{WINDOWS_NAN}")
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,15 @@ def find_layout(path: Path) -> Layout:
     judged = _some(lines)
     delimiter = max((sign for sign in _DELIMITERS if sign in f"{sample} "), key=lambda sign: _count(judged, sign))
     skipped = next((index for index, line in enumerate(lines) if _is_point(_cells(line, delimiter))), len(lines))
+    preamble = lines[:skipped]
+    skipped += _numbers_its_columns(lines[skipped:], delimiter)
     points = _points(_some(lines[skipped:]), delimiter)
     if not any(len(_numbers(row)) >= 3 for row in points):
         raise RegrowError("the file holds no points: expected rows of at least three numbers, x y z")
     numbers = "".join(number for row in points for number in _numbers(row))
     if "." not in numbers and "," not in numbers:
         numbers = "".join(number for row in _points(lines[skipped:], delimiter) for number in _numbers(row))
-    titles = [_cells(line, delimiter) for line in lines[:skipped]]
+    titles = [_cells(line, delimiter) for line in preamble]
     counts = [int(text) for row in titles if len(_numbers(row)) == 1 and (text := "".join(row)).isdecimal()]
     _check_last_row(path, delimiter, lines[skipped:])
     _check_size(path, counts[-1] if counts else 0)
@@ -52,7 +55,7 @@ def find_layout(path: Path) -> Layout:
         "," if numbers.count(",") > numbers.count(".") else ".",
         skipped,
         len(points[0]),
-        _header(lines[:skipped], delimiter, len(points[0])),
+        _header(preamble, delimiter, len(points[0])),
         counts[-1] if counts else None,
     )
 
@@ -83,6 +86,15 @@ def _is_point(row: list[str]) -> bool:
     """Lenient, so that a damaged first row is reported and not passed over as a title."""
     numbers = len(_numbers(row))
     return numbers >= 2 and (numbers >= 3 or bool(_numbers(row[:1]))) and not _COMMENT.match(row[0])
+
+
+def _numbers_its_columns(lines: list[str], delimiter: str) -> bool:
+    """Whether the first row is pandas' header for an array, `0,1,2` or `,0,1,2`, above rows of fractions."""
+    first, *rows = _points(_some(lines), delimiter) or [[]]
+    start = int(first[:1] == [""])
+    counts = len(first) >= start + 3 and first[start:] == [str(number) for number in range(len(first) - start)]
+    whole = any(cell.lstrip("-").isdecimal() for row in rows for cell in row[start : start + 3])
+    return counts and len(rows) >= 5 and not whole
 
 
 def _header(preamble: list[str], delimiter: str, width: int) -> list[str] | None:

@@ -11,10 +11,11 @@ from regrow.cloud import NONE, Cloud, Scene
 from regrow.errors import RegrowError
 from regrow.io import columns as named
 from regrow.io.labels import PAPER_STRUCTURE
-from regrow.io.text.guessing import names_by_value, titles
+from regrow.io.text.bare_numbers import WINDOWS_NAN
+from regrow.io.text.cells import unguarded
+from regrow.io.text.guessing import NAME_THEM, names_by_value, titles
 from regrow.io.text.layout import ENCODING, Layout, find_layout
 
-_NAME_THEM = "name the columns in a first line such as 'id x y z nx ny nz red green blue instance'"
 _NUMBER_LIKE = r"[-+\d.,?'()\s]+"  # with signs between thousands: refused, and not passed on as text
 _NOT_A_NUMBER = ("nan", "-nan", "na", "n/a", "#n/a", "null")
 
@@ -38,7 +39,7 @@ def cloud_from_table(table: pd.DataFrame, layout: Layout, intensity_first: bool 
         names = names_by_value(values, intensity_first)
         x = values[next(iter(names))]
         if len(names) > 3 and len(x) >= 5 and x[1] - x[0] == 1 and (np.diff(x) == 1).all() and not intensity_first:
-            raise RegrowError(f"the first column counts the rows, so it may be x or an id: {_NAME_THEM}")
+            raise RegrowError(f"the first column counts the rows, so it may be x or an id: {NAME_THEM}")
     named.check_unique(headings := titles(list(values), names))
     columns = dict(zip(headings, values.values(), strict=True))
     if any(column.hasnans for column in series.values()):
@@ -86,6 +87,7 @@ def _values(column: pd.Series, layout: Layout) -> np.ndarray:
         cells = column.replace(r"\.", "?", regex=True) if layout.decimal == "," else column
         cells = cells.fillna("nan").astype(str).str.strip().str.lower().str.replace(layout.decimal, ".")
         cells = cells.str.replace("−", "-")  # the typographic minus
+        cells = cells.mask(cells.str.fullmatch(WINDOWS_NAN), "nan")
         cells = cells.replace(dict.fromkeys(_NOT_A_NUMBER, "nan") | {"true": "1", "false": "0"})
         is_number = pd.to_numeric(cells, errors="coerce").notna()
         is_word = ~is_number & (cells != "nan")
@@ -107,13 +109,13 @@ def _class_columns(layout: Layout) -> list[int]:
 
 def _words(column: pd.Series) -> np.ndarray:
     codes, words = column.fillna("").astype(str).factorize()
-    return np.array([named.unguarded(word.strip(" ")) for word in words])[codes]
+    return np.array([unguarded(word.strip(" ")) for word in words])[codes]
 
 
 def _names_in_header(table: pd.DataFrame, header: list[str], width: int) -> dict[int, str]:
     if max(table.columns) >= len(header) or any(header[width:]):
         raise RegrowError(f"the header names {len(header)} columns, but line {table.index[0]} has {width}")
-    return dict(enumerate(map(named.unguarded, header)))
+    return dict(enumerate(map(unguarded, header)))
 
 
 def _check_gaps(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> None:

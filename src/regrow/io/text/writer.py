@@ -9,8 +9,9 @@ import orjson
 
 from regrow.cloud import Cloud
 from regrow.io import outgoing
-from regrow.io.columns import NORMALS, RGB, XYZ, blocks, csv_cell
+from regrow.io.columns import NORMALS, RGB, XYZ, blocks
 from regrow.io.outgoing import Column, column
+from regrow.io.text.cells import csv_cell
 from regrow.result import Segmentation
 
 _MAX_NAME = 1000
