@@ -8,7 +8,7 @@ defaults:
 model: null  # a run folder or model file; null is the bundled classifier
 seed: 0
 imports: []  # modules of your own that the model needs
-time_limits: [0.002, 0.005, 0.01, 0.02, 0.05, 0.5]  # seconds
+time_limits: [0.002, 0.005, 0.02, 0.1, 0.5]  # seconds
 data:
   path: ???  # objects that the model was not trained on: DIR/<class>/<file>
   max_objects: 6000

@@ -36,7 +36,7 @@ svm:
 novelty:  # shares of the known objects that fit their class better
   doubt: 0.8  # above it, an accumulating agent's answer gets the second check
   threshold: 0.95  # above it after that check, an object is new
-  second_check: [normal_grid, views, pfh, shot]
+  second_check: [normal_grid, views, pfh, shot]  # as far as the classifier has them
 
 # The cost model: [ms per object, ms per 1,000 points] of the shared work here, and of a descriptor in its own file.
 # A cost that is null is measured, and then differs a little from run to run.
@@ -44,8 +44,16 @@ measure_costs: false  # measure them all
 stage_costs:
   resolution: [0.1, 0.32]
   normals: [0.39, 0.37]
-  keypoints: [0.12, 0.18]
+  keypoints: ${local_costs.keypoints.${local.keypoints}}
   box: [0.12, 0.07]
+local_costs:  # these depend on the kind of keypoint
+  keypoints: {grid: [0.12, 0.18], iss: [0.07, 0.58]}
+  spin: {grid: [0.18, 0.18], iss: [0.12, 0.18]}
+  3dsc: {grid: [0.2, 1.1], iss: [0.08, 0.79]}
+  pfh: {grid: [0.0, 4.02], iss: [0.0, 2.24]}
+  fpfh: {grid: [0.02, 1.69], iss: [0.0, 1.55]}
+  usc: {grid: [0.2, 1.39], iss: [0.15, 0.92]}
+  shot: {grid: [0.15, 0.32], iss: [0.08, 0.25]}
 
 hydra:
   searchpath: [pkg://regrow.conf]  # for the logger group

@@ -78,6 +78,7 @@ def test_only_learning_changes_the_model(tmp_path):
         ("train-classifier data.path=. +agent.gamma=1", "unknown or missing settings: gamma"),
         ("train-classifier data.path=. descriptors=[vfh]", "descriptors/vfh"),
         ("train-classifier data.path=. descriptors.size.cost=3", "the cost of size"),
+        ("train-classifier data.path=. descriptors=[]", "descriptors must be a group"),
         ("evaluate-classifier data.path=. time_limits=0.1", "must be a list"),
     ],
 )

@@ -3,4 +3,4 @@
   _target_: regrow.classification.descriptors.shape_context.ShapeContext
   radius: ${local.radius}
   keypoints: ${local.keypoints}
-  cost: [0.2, 1.1]
+  cost: ${local_costs.3dsc.${local.keypoints}}

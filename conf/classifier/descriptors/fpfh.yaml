@@ -3,4 +3,4 @@ fpfh:
   _target_: regrow.classification.descriptors.fpfh.FPFH
   radius: ${local.radius}
   keypoints: ${local.keypoints}
-  cost: [0.02, 1.69]
+  cost: ${local_costs.fpfh.${local.keypoints}}

@@ -3,4 +3,4 @@ pfh:
   _target_: regrow.classification.descriptors.pfh.PFH
   radius: ${local.radius}
   keypoints: ${local.keypoints}
-  cost: [0.0, 4.02]
+  cost: ${local_costs.pfh.${local.keypoints}}

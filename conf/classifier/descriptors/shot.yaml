@@ -3,4 +3,4 @@ shot:
   _target_: regrow.classification.descriptors.shot.SHOT
   radius: ${local.radius}
   keypoints: ${local.keypoints}
-  cost: [0.15, 0.32]
+  cost: ${local_costs.shot.${local.keypoints}}

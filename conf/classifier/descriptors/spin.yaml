@@ -3,4 +3,4 @@ spin:
   _target_: regrow.classification.descriptors.spin.SpinImage
   radius: ${local.radius}
   keypoints: ${local.keypoints}
-  cost: [0.18, 0.18]
+  cost: ${local_costs.spin.${local.keypoints}}

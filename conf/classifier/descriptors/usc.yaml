@@ -3,4 +3,4 @@ usc:
   _target_: regrow.classification.descriptors.shape_context.UniqueShapeContext
   radius: ${local.radius}
   keypoints: ${local.keypoints}
-  cost: [0.2, 1.39]
+  cost: ${local_costs.usc.${local.keypoints}}

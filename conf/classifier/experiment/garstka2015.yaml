@@ -10,14 +10,3 @@ svm:
   balanced: true
 novelty:
   second_check: [pfh, shot]
-
-# ISS costs more than the grid, and finds fewer keypoints.
-stage_costs:
-  keypoints: [0.07, 0.58]
-descriptors:
-  spin: {cost: [0.12, 0.18]}
-  3dsc: {cost: [0.08, 0.79]}
-  pfh: {cost: [0.0, 2.24]}
-  fpfh: {cost: [0.0, 1.55]}
-  usc: {cost: [0.15, 0.92]}
-  shot: {cost: [0.08, 0.25]}

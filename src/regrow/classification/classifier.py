@@ -110,7 +110,8 @@ class Classifier(Model):
         episode = Episodes(rules, self.weights, self.costs, seen, len(self.trained)).play(self.table.greedy)
         fit, settings = self._fit(episode, seen), self.design["novelty"]
         # The paper doubts an object when no class is left. An accumulating agent never runs out of classes.
-        doubted = not episode.candidates.any() if rules.rejects else fit.novelty > settings["doubt"]
+        strange = fit.novelty > min(settings["doubt"], settings["threshold"])
+        doubted = not episode.candidates.any() if rules.rejects else strange
         if doubted or fit.learned is not None:
             self._second_check(episode, seen)
             fit = self._fit(episode, seen)

@@ -36,6 +36,9 @@ def from_settings(kind: type, group: str, settings: Mapping[str, Any]) -> Any:
 
 def check_design(design: Mapping[str, Any], start: Model | None = None) -> None:
     """Refuse wrong settings before any work is done."""
+    for group in ("shape", "descriptors", "svm", "stage_costs", "agent", "novelty"):
+        if not isinstance(design[group], Mapping):
+            raise RegrowError(f"{group} must be a group of settings, and not empty")
     require_count("seed", design["seed"], 0)
     require_count("folds", design["folds"], 2)
     from_settings(SVMSettings, "svm", design["svm"])
@@ -48,10 +51,12 @@ def check_design(design: Mapping[str, Any], start: Model | None = None) -> None:
         require_positive(f"novelty.{name}", design["novelty"][name], most=1)
     if not isinstance(design["novelty"]["second_check"], list | tuple):
         raise RegrowError("novelty.second_check must be a list of descriptors, such as [pfh,shot]")
-    specs = design["descriptors"] or {}
+    specs = design["descriptors"]
     if not 1 <= len(specs) <= MAX_DESCRIPTORS:
         raise RegrowError(f"a classifier has from 1 to {MAX_DESCRIPTORS} descriptors, not {len(specs)}")
-    for spec in specs.values():
+    for name, spec in specs.items():
+        if not isinstance(spec, Mapping):
+            raise RegrowError(f"descriptors.{name} must be a group of settings: choose with descriptors=[NAME,...]")
         build_descriptor(spec)
     for name, cost in ({name: spec.get("cost") for name, spec in specs.items()} | design["stage_costs"]).items():
         pair = isinstance(cost, list | tuple) and len(cost) == 2

@@ -29,7 +29,8 @@ def compose_design(*overrides: str) -> dict[str, Any]:
 
 
 def _design(config: Config) -> dict[str, Any]:
-    design = {key: config[key] for key in DESIGN}
+    design: dict[str, Any] = {key: config.get(key) for key in DESIGN}
+    check_design(design)
     if config["measure_costs"]:
         design["stage_costs"] = dict.fromkeys(design["stage_costs"])
         design["descriptors"] = {name: spec | {"cost": None} for name, spec in design["descriptors"].items()}

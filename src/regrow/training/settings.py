@@ -8,6 +8,7 @@ from typing import Any
 from regrow.errors import RegrowError
 
 Config = Mapping[str, Any]
+SCENE_PATHS = ("path", "catalogue", "heights", "splits")  # the keys of the `scenes` options that name files
 
 
 def import_modules(config: Config) -> None:
