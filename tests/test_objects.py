@@ -1,6 +1,7 @@
 """Segments one by one: rows, boxes, the table and the folder of files."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 import regrow
+from meshes import room_mesh
 from regrow.cloud import Cloud
 from regrow.io import object_files, write_objects
 from regrow.objects import measure, members
@@ -50,6 +52,28 @@ def test_a_file_for_each_object_whatever_its_class_is_called(tmp_path):
     assert sorted(path.name for path in tmp_path.rglob("*")) == sorted([*files, "each", "objects.csv"])
     heats = [regrow.read(tmp_path / "each" / name).fields["heat"].tolist() for name in files]
     assert heats == [list(range(8, 16)), list(range(8)), [16]]
+
+
+def test_an_object_of_its_own_keeps_the_scans_colour(tmp_path):
+    rgb = np.arange(51, dtype=np.uint8).reshape(17, 3)
+    write_objects(tmp_path / "each", replace(CLOUD, rgb=rgb), Segmentation(LABELS))
+    assert np.array_equal(regrow.read(tmp_path / "each" / "object_02.ply").rgb, rgb[:8])
+
+
+def test_a_meshs_files_hold_every_face_and_loose_vertex_and_can_be_written_again(tmp_path):
+    cloud, _, labels = room_mesh(0.2)
+    cloud = replace(cloud, xyz=np.vstack([cloud.xyz, [(7, 7, 7), (8, 8, 8)]]))
+    for _ in range(2):
+        write_objects(tmp_path / "each", cloud, Segmentation(np.append(labels, [0, -1])))
+    parts = {path.stem: regrow.read(path) for path in (tmp_path / "each").glob("*.ply")}
+    assert parts.pop("unlabelled").xyz.tolist() == [[8, 8, 8]] and parts["object_01"].xyz[-1].tolist() == [7, 7, 7]
+    assert sum(len(part.faces) for part in parts.values()) == len(cloud.faces)
+    assert all(part.skin.materials[0].texture and part.rgb is None for part in parts.values())
+
+
+def test_without_a_frame_a_box_stands_as_the_format_has_it():
+    cloud = Cloud(CORNERS * (2, 3, 1), metadata={"up": "+y"})
+    assert measure(cloud, Segmentation(np.zeros(8, int))).sizes[0] == pytest.approx([2, 1, 3])
 
 
 def test_an_earlier_folder_is_replaced_whole_and_any_other_is_refused(tmp_path):

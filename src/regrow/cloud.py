@@ -35,6 +35,10 @@ class Texture:
     sampler: dict[str, int] = field(default_factory=dict)  # glTF's wrapping and filters; empty: it repeats
     transform: dict[str, Any] = field(default_factory=dict)  # offset, rotation and scale, as KHR_texture_transform
 
+    @property
+    def format(self) -> str:
+        return "png" if self.image.startswith(b"\x89PNG") else "jpeg"
+
 
 @dataclass(frozen=True, eq=False)
 class Material:
@@ -43,8 +47,9 @@ class Material:
     name: str = ""
     colour: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # linear RGBA from 0 to 1, which multiplies the texture
     texture: Texture | None = None  # the base colour
-    # The rest of a glTF material, with a Texture for each texture's "index". None: matt, and seen from both sides.
-    pbr: dict[str, Any] | None = None
+    pbr: dict[str, Any] = field(default_factory=dict)  # the rest, as glTF has it, with a Texture for each "index"
+    # In glTF the vertices' colours multiply all this. Other formats show one or the other, matt and from both sides.
+    from_gltf: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +80,7 @@ class Cloud:
     fields: dict[str, np.ndarray] = field(default_factory=dict)  # other per-point values, with their names and types
     skin: Skin | None = None
     face_fields: dict[str, np.ndarray] = field(default_factory=dict)  # per-face values; colour is red, green and blue
-    # What a format needs to write itself back, and "up" ("+y") and "unit" ("m") where the format defines them.
+    # What a format needs to write itself back, and "up" ("+y") where the format defines it.
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:

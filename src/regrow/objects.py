@@ -10,6 +10,8 @@ from regrow.cloud import NONE, Cloud
 from regrow.result import Frame, Segmentation
 
 OUTLINE = 2000  # points that a box's heading is chosen from
+PART = "part"  # in `Cloud.metadata`: the cloud is one segment of a scan
+Z_TO_Y = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 class Boxes(NamedTuple):
@@ -22,6 +24,19 @@ class Boxes(NamedTuple):
     bases: np.ndarray  # (S, 3) the middle of the box's bottom, in the input's frame and unit
 
 
+def frame_of(cloud: Cloud, result: Segmentation) -> Frame:
+    """The result's frame, or else metres with the vertical that the cloud's format has."""
+    return result.frame or (Frame(Z_TO_Y.T, up="+y") if cloud.metadata.get("up") == "+y" else Frame())
+
+
+def with_face_labels(cloud: Cloud, result: Segmentation) -> Segmentation:
+    """Where only a mesh's vertices are labelled, a face goes with most of its corners."""
+    if cloud.faces is None or result.face_labels is not None:
+        return result
+    first, second, third = result.labels[cloud.faces].T
+    return replace(result, face_labels=np.where(second == third, second, first))
+
+
 def members(labels: np.ndarray, count: int) -> list[np.ndarray]:
     """The ascending rows of each of `count` segments. Item -1, the last, holds the rows of no segment."""
     keys = np.where(labels == NONE, count, labels).astype(np.min_scalar_type(count))  # narrow keys sort in linear time
@@ -31,7 +46,7 @@ def members(labels: np.ndarray, count: int) -> list[np.ndarray]:
 
 def measure(cloud: Cloud, result: Segmentation) -> Boxes:
     """A mesh's boxes hold the corners of each segment's faces."""
-    count, frame = result.segments, result.frame or Frame()
+    count, frame = result.segments, frame_of(cloud, result)
     rows = members(result.labels, count)[:-1]
     points = np.array([len(own) for own in rows], np.int64)
     if cloud.faces is not None and result.face_labels is not None:
@@ -48,14 +63,17 @@ def measure(cloud: Cloud, result: Segmentation) -> Boxes:
 
 
 def split(cloud: Cloud, result: Segmentation) -> Iterator[tuple[str, Cloud, Segmentation]]:
-    """Yield each segment's name, points or faces, and labels; then what is in no segment, as `unlabelled`."""
-    is_mesh = cloud.faces is not None and result.face_labels is not None
-    parts = members(result.face_labels if is_mesh else result.labels, result.segments)  # type: ignore[arg-type]
-    for name, segment, rows in zip([*result.names, "unlabelled"], [*range(result.segments), NONE], parts, strict=True):
-        if len(rows):
-            part = cloud.take(np.unique(cloud.faces[rows]), rows) if is_mesh else cloud.take(rows)  # type: ignore[index]
-            face_labels = np.full(len(rows), segment, np.int32) if is_mesh else None
-            yield name, part, replace(result, labels=np.full(len(part), segment, np.int32), face_labels=face_labels)
+    """Yield each segment's name, faces and points, and labels; then what is in no segment, as `unlabelled`."""
+    count, cloud = result.segments, replace(cloud, metadata=cloud.metadata | {PART: True})
+    points, faces = members(result.labels, count), [np.empty(0, np.intp)] * (count + 1)
+    if cloud.faces is not None and (face_labels := with_face_labels(cloud, result).face_labels) is not None:
+        faces, loose = members(face_labels, count), np.bincount(cloud.faces.ravel(), minlength=len(cloud)) == 0
+        points = [np.union1d(rows[loose[rows]], cloud.faces[own]) for rows, own in zip(points, faces, strict=True)]
+    for name, segment in zip([*result.names, "unlabelled"], [*range(count), NONE], strict=True):
+        if len(points[segment]):
+            part, labels = cloud.take(points[segment], faces[segment]), np.full(len(points[segment]), segment, np.int32)
+            face_labels = None if part.faces is None else np.full(len(part.faces), segment, np.int32)
+            yield name, part, replace(result, labels=labels, face_labels=face_labels)
 
 
 def least_heading(xy: np.ndarray) -> float:

@@ -11,7 +11,11 @@ import pytest
 
 import regrow
 from commands import refusal, succeed
+from meshes import atlas
 from regrow.cli import status
+from regrow.cli.outputs import Outputs, plan
+from regrow.cloud import Cloud
+from regrow.plots.picture import save_picture
 from shapes import furnished_room
 
 XYZ = furnished_room(density=250).cloud.xyz
@@ -63,6 +67,16 @@ def test_no_scan_is_overwritten(scans, tmp_path):
     assert "must be a folder" in refusal("segment", scans, "-o", tmp_path / "out.ply")
     assert "unit" in refusal("segment", scans, "-o", tmp_path / "out", "--unit", "ell")
     assert files(tmp_path) == before
+
+
+def test_a_picture_takes_the_place_of_no_texture(tmp_path):
+    scan, picture = tmp_path / "room.ply", tmp_path / "room.png"
+    regrow.write(scan, Cloud(XYZ), np.zeros(len(XYZ), int))
+    picture.write_bytes(atlas())
+    assert "may be a scan's texture" in refusal("segment", scan, "-o", tmp_path / "a.glb", "--picture", picture)
+    assert picture.read_bytes() == atlas()
+    save_picture(picture, XYZ[:9], np.zeros(9, int))
+    assert plan([scan], Outputs(tmp_path / "a.glb", None, None, picture, None), None)[scan].picture == picture
 
 
 def test_long_work_shows_progress(scans, tmp_path, capsys, monkeypatch):

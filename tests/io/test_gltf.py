@@ -17,11 +17,12 @@ from regrow.cloud import Cloud, Material, Skin, Texture
 from regrow.errors import RegrowError
 from regrow.io.gltf import document as gltf_document
 from regrow.io.gltf.document import Reader
-from regrow.io.gltf.writer import Z_TO_Y, levelling
+from regrow.io.gltf.writer import levelling
 from regrow.io.mesh.colours import LINEAR, colours_at
+from regrow.objects import Z_TO_Y
 from regrow.result import Frame, Segmentation
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:a GLB has no NaN")
 
 UTM = np.array([665_000.123, 5_648_000.456, 230])
 BASES = {f"object_{n + 1:02}": (*np.mean(box, axis=0)[:2], box[0][2]) for n, box in enumerate(FURNITURE)}
@@ -53,7 +54,7 @@ def rich():
         "occlusionTexture": {"index": other},
         "extensions": {"KHR_materials_transmission": {"transmissionTexture": {"index": other}}},
     }
-    materials = (Material("full", (1, 0.5, 1, 1), Texture(atlas()), pbr), *cloud.skin.materials, Material("bare"))
+    materials = (Material("full", (1, 0.5, 1, 1), Texture(atlas()), pbr, True), *cloud.skin.materials, Material("bare"))
     skin = Skin(cloud.skin.uv, np.arange(len(cloud.faces)) % 4 - 1, materials, more_uv=(cloud.skin.uv / 2,))
     xyz = np.vstack([[np.nan] * 3, cloud.xyz[1:], (1, 1, 1)])
     cloud = replace(cloud, xyz=xyz, rgb=np.full((len(xyz), 3), 99, np.uint8), skin=skin)
@@ -66,6 +67,14 @@ def facets():
     normals = trimesh.triangles.cross(cloud.xyz[cloud.faces])[:, None].repeat(3, axis=1).astype(np.float32)
     colours = dict.fromkeys(("red", "green", "blue"), np.arange(len(normals)).astype(np.uint8))
     return replace(cloud, skin=Skin(None, np.full(len(normals), -1), (), normals), face_fields=colours), result
+
+
+def bumpy():
+    """The maps that an OBJ may bring."""
+    cloud, result = room()
+    pbr = {place: {"index": Texture(BUMPS)} for place in ("normalTexture", "occlusionTexture", "emissiveTexture")}
+    material = replace(cloud.skin.materials[0], pbr=pbr | {"emissiveFactor": [1.0] * 3, "alphaMode": "BLEND"})
+    return replace(cloud, skin=replace(cloud.skin, materials=(material,))), result
 
 
 @pytest.fixture
@@ -130,6 +139,25 @@ def test_a_field_that_gltf_would_spoil_is_named(written, values):
     with pytest.warns(UserWarning, match="'odd' is left out"):
         path = written(Cloud(np.eye(3)[:2], fields={"odd": np.array(values)}), Segmentation(np.zeros(2, np.int32)))
     assert list(io.read(path).fields) == ["segment"]
+
+
+def test_lost_points_and_fields_of_faces_are_named(written):
+    with pytest.warns(UserWarning, match="1 points that are not finite"):
+        written(*points())
+    cloud, result = room()
+    with pytest.warns(UserWarning, match="'quality' is left out"):
+        written(replace(cloud, face_fields={"quality": np.ones(len(cloud.faces))}), result)
+
+
+def test_ply_shows_the_texture_where_a_glb_did(tmp_path):
+    cloud, result = room()
+    moved = Texture(atlas(), 1, transform={"scale": [0.5, 0.7], "offset": [0.2, 0.1], "rotation": 0.3})
+    skin = replace(cloud.skin, uv=0 * cloud.skin.uv, materials=(Material(texture=moved),), more_uv=(cloud.skin.uv,))
+    cloud, middles = replace(cloud, skin=skin), (np.arange(len(cloud.faces)), np.full((len(cloud.faces), 3), 1 / 3))
+    io.write(tmp_path / "a.ply", cloud, result)
+    assert (colours_at(io.read(tmp_path / "a.ply"), *middles) == colours_at(cloud, *middles)).mean() > 0.99
+    with pytest.warns(UserWarning, match="not its plain colour or other maps"):
+        io.write(tmp_path / "a.ply", *bumpy())
 
 
 def test_a_tilted_scan_in_millimetres_stands_up_in_metres(written):
@@ -206,7 +234,7 @@ Promise.all(files.map((file) => require(validator).validateBytes(new Uint8Array(
 
 @pytest.mark.skipif(not os.environ.get("GLTF_VALIDATOR"), reason="GLTF_VALIDATOR is not set")
 def test_khronos_validator_has_no_error_or_warning(written):
-    paths = [written(*case(), case.__name__) for case in (room, points, rich, facets)]
+    paths = [written(*case(), case.__name__) for case in (room, points, rich, facets, bumpy)]
     paths.append(written(Cloud(np.eye(3)), Segmentation(np.full(3, -1, np.int32))))
     command = ["node", "-e", VALIDATE, os.path.realpath(os.environ["GLTF_VALIDATOR"]), *paths]
     reports = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)

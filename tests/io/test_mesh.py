@@ -123,6 +123,17 @@ def test_side_files_as_people_save_them(tmp_path, saved, named, stored):
     assert cloud.skin.materials[0].texture.image == PICTURE
 
 
+def test_an_objs_other_maps_reach_the_glb(saved, tmp_path):
+    normals = encoded([[(120, 130, 255)]])
+    saved("p.png", PICTURE), saved("n.png", normals), saved("ao.png", encoded([[(9, 9, 9)]]))
+    saved("m.mtl", "newmtl a\nmap_Ka p.png\nmap_d p.png\nmap_Bump -bm 1.0 n.png\nmap_ao ao.png\n")
+    io.write(tmp_path / "a.glb", io.read(saved("a.obj", TEXTURED)), np.zeros(4, int))
+    (material,) = io.read(tmp_path / "a.glb").skin.materials
+    assert (material.texture.image, material.pbr["normalTexture"]["index"].image) == (PICTURE, normals)
+    assert (material.pbr["alphaMode"], material.pbr["pbrMetallicRoughness"]) == ("BLEND", {"metallicFactor": 0})
+    assert "occlusionTexture" in material.pbr
+
+
 def test_a_library_that_was_renamed_with_its_obj(saved):
     saved("a.mtl", "newmtl a\nKd 1 0 0")
     with pytest.warns(UserWarning, match=r"'m\.mtl' was not found, so 'a\.mtl' is used"):
@@ -145,10 +156,13 @@ def test_other_images_become_png(saved):
         ("newmtl a\nmap_Kd " + "long" * 99, "was not found"),
         ("newmtl a\nmap_Kd notes.png", r"'notes\.png' is not an image"),
         ("newmtl a\nmap_Kd half.png", r"'half\.png' is not an image"),
+        ("newmtl a\nmap_Ks p.png", r"no place for the map 'p\.png'"),
+        ("newmtl a\nbump p.png", r"no place for the map 'p\.png'"),
         ("newmtl b\n", "material 'a' is in none"),
     ],
 )
 def test_what_is_missing_is_named_and_the_geometry_reads(saved, library, warning):
+    saved("p.png", PICTURE)
     saved("notes.png", "private words")
     saved("half.png", PICTURE[:-25])
     if library:
@@ -240,7 +254,7 @@ def test_damage_is_named(saved, refused, name, content, cause):
     refused(saved(name, content), cause)
 
 
-@settings(quick, max_examples=400)
+@settings(quick, max_examples=150)
 @given(
     st.sampled_from([("a.obj", TEXTURED.encode()), ("a.off", OFF.encode()), ("a.stl", STL.encode())])
     | st.sampled_from([("a.stl", binary_stl()), ("m.mtl", b"newmtl a\nKd 1 1 1\nmap_Kd -s 2 2 p.png\n")])

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import regrow
 from regrow.cloud import Cloud
 from regrow.plots.sample import sample
 from regrow.result import Segmentation
@@ -68,3 +69,9 @@ def test_a_tiny_face_gets_points_of_its_own():
         points = sample(cloud, Segmentation(np.arange(6) // 3, face_labels), 4000)
         np.testing.assert_allclose(points.xyz[points.labels == 1, 2], 0.2)
         assert np.bincount(points.labels)[1] > 400
+
+
+def test_an_earlier_results_paint_is_not_shown_as_the_scans_colour(tmp_path):
+    labels = np.zeros(50, int)
+    regrow.write(tmp_path / "a.ply", Cloud(plane(50), rgb=np.full((50, 3), 7, np.uint8)), labels)
+    assert (sample(regrow.read(tmp_path / "a.ply"), Segmentation(labels), 50).rgb == 7).all()

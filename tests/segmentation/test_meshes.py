@@ -42,6 +42,13 @@ def test_large_faces_loose_vertices_and_broken_faces():
     assert result.kinds[result.labels[count]] == "floor" and result.labels[-1] == -1 and result.invalid == 1
 
 
+def test_a_cloud_with_a_stray_face_is_still_a_room():
+    xyz = 1000 * ROOM.cloud.xyz[:, [1, 2, 0]]
+    result = regrow.segment(xyz, faces=ROOM.cloud.faces[:1])
+    assert (result.frame.up, result.frame.unit) == ("+y", "mm")
+    assert adjusted_rand_score(result.labels, ROOM.labels) > 0.8
+
+
 def test_the_command_gives_one_named_node_per_object(tmp_path):
     regrow.write(tmp_path / "room.glb", ROOM.cloud, np.zeros(len(ROOM.cloud), int))
     succeed("segment", tmp_path / "room.glb", "-o", tmp_path / "objects.glb", "--objects", tmp_path / "each")

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from regrow import io
 from regrow.cli.arguments import input_files
 from regrow.errors import RegrowError
+from regrow.io.mesh.images import may_be_texture
 from regrow.io.object_files import check_replaceable
 
 SUFFIXES = {"table": ".csv", "picture": ".png", "viewer": ".html"}
 MESHES = (".obj", ".glb", ".gltf", ".off", ".stl")
+TEXTURED = (".obj", ".glb", ".gltf", ".ply")
 
 
 class Outputs(NamedTuple):
@@ -77,6 +79,7 @@ def _within(folders: Outputs, stem: Path, suffix: str) -> Outputs:
 def _check(jobs: dict[Path, Outputs]) -> None:
     scans = {_identity(scan) for scan in jobs}
     written: set[Path] = set()
+    textured = any(scan.suffix.lower() in TEXTURED for scan in jobs)
     for outputs in jobs.values():
         io.check_writable(outputs.result)
         for name, path in outputs.given().items():
@@ -85,6 +88,10 @@ def _check(jobs: dict[Path, Outputs]) -> None:
             inside = list(path.iterdir()) if name == "objects" and path.is_dir() else []
             if any(_identity(file) in scans for file in (path, *inside)):
                 raise RegrowError(f"{path}: the output would overwrite a scan")
+            if name in SUFFIXES and path.is_dir():
+                raise RegrowError(f"{path}: is a folder: give the name of a file to write")
+            if name == "picture" and textured and may_be_texture(path):
+                raise RegrowError(f"{path}: the picture would overwrite an image that may be a scan's texture")
             if path.resolve() in written:
                 raise RegrowError(f"{path}: two outputs have this name")
             written.add(path.resolve())

@@ -28,7 +28,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add = parser.add_argument_group("outputs", "With several scans, each of these paths is a folder.").add_argument
     written = "GLB with one node per object, or PLY, PCD, LAS, LAZ, NPZ or CSV with a label per point"
     add("-o", "--output", type=Path, required=True, metavar="OUT", help=written)
-    add("--format", metavar="SUFFIX", help="of the files in a folder OUT (default: glb for meshes, else ply)")
+    add("--format", metavar="SUFFIX", help="of the files in a folder OUT (default: glb for mesh formats, else ply)")
     add("--objects", type=Path, metavar="FOLDER", help="also write one file per object, in the format of OUT")
     add("--table", type=Path, metavar="CSV", help="also list the objects, with their centres and boxes")
     add("--picture", type=Path, metavar="PNG", help="also draw the result")

@@ -1,6 +1,7 @@
 """What a command says on the side, on standard error: progress, warnings and errors."""
 
 import logging
+import shutil
 import sys
 import time
 import warnings
@@ -28,7 +29,8 @@ class Status(logging.Handler):
         elif self.subject is not None:
             line = f"{self.subject}{record.getMessage()} ({now - self.started:.0f} s)"
             if sys.stderr.isatty():
-                print(f"\r\x1b[K{line[-79:]}", end="", file=sys.stderr, flush=True)
+                width = shutil.get_terminal_size().columns - 1  # a line that wraps cannot be rewritten
+                print(f"\r\x1b[K{line[-width:]}", end="", file=sys.stderr, flush=True)
             elif now - self.shown > QUIET_SECONDS:
                 self.shown = now
                 say(line)
@@ -50,7 +52,7 @@ def showing_progress(subject: str = "") -> Iterator[None]:
     _STATUS.subject, _STATUS.started, _STATUS.shown = subject, time.monotonic(), time.monotonic()
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: say(f"warning: {message}")
+            warnings.showwarning = lambda message, *_: say(f"{subject}warning: {message}")
             yield
     finally:
         _STATUS.subject = None

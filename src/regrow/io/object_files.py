@@ -9,6 +9,7 @@ from regrow.errors import RegrowError, naming
 from regrow.io.atomic import atomic_folder
 from regrow.io.files import write
 from regrow.io.object_table import object_table, write_table
+from regrow.io.ply.writer import IMAGE_NAME
 from regrow.objects import split
 from regrow.result import Segmentation
 
@@ -43,8 +44,9 @@ def check_replaceable(folder: Path) -> None:
             with (folder / TABLE).open(encoding="utf-8", errors="replace", newline="") as file:
                 listed = {row["file"] for row in csv.DictReader(file) if row.get("file")}
             ours |= {TABLE, *listed, *(UNLABELLED + Path(name).suffix for name in listed)} if listed else set()
-        if other := next((path for path in sorted(folder.iterdir()) if path.name not in ours or path.is_dir()), None):
-            raise RegrowError(f"holds other files, such as {other.name}: name a new or empty folder for the objects")
+        for path in sorted(folder.iterdir()):
+            if path.is_dir() or not (path.name in ours or (TABLE in ours and IMAGE_NAME.fullmatch(path.name))):
+                raise RegrowError(f"holds other files, such as {path.name}: name a new or empty folder for the objects")
 
 
 def _file_name(name: str, taken: set[str]) -> str:

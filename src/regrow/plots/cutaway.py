@@ -7,8 +7,9 @@ import numpy as np
 from regrow.cloud import CEILING, FLOOR, KINDS, NONE, OBJECT, WALL, Cloud
 from regrow.geometry.neighbours import build_tree, nearest_neighbours
 from regrow.geometry.surface import fit_surface
+from regrow.objects import frame_of
 from regrow.plots.sample import sample
-from regrow.result import Frame, Segmentation
+from regrow.result import Segmentation
 
 EYE = (-58.0, 38.0)  # the azimuth and elevation of the first view, in degrees
 EYE_OVER_ROOMS = (-72.0, 50.0)
@@ -37,7 +38,7 @@ class Cutaway:
 
     @classmethod
     def of(cls, cloud: Cloud, result: Segmentation, budget: int) -> "Cutaway":
-        """Prepare at most `budget` points. Without `result.frame`, z is up."""
+        """Prepare at most `budget` points."""
         xyz, labels, rgb = sample(cloud, result, budget)
         kinds = np.full(len(labels), NONE, np.int8)
         if len(xyz) == 0:
@@ -45,7 +46,7 @@ class Cutaway:
         if result.kinds is not None:
             kinds = np.array([*map(KINDS.index, result.kinds), NONE], np.int8)[labels]
 
-        origin, frame = xyz[0], result.frame or Frame()
+        origin, frame = xyz[0], frame_of(cloud, result)
         # The points are shuffled, so the first few thousand are a fair sample.
         upright = (xyz[:10_000] - origin) @ frame.rotation.T
         turn = frame.rotation.T @ _squaring_turn(upright[:, :2] / (np.abs(upright).max() or 1.0) / 2)

@@ -7,7 +7,10 @@ import numpy as np
 from regrow.cloud import NONE, Cloud
 from regrow.errors import RegrowError
 from regrow.geometry.mesh_points import face_areas, sample_faces
+from regrow.io.columns import blocks
+from regrow.io.labels import without_result
 from regrow.io.mesh.colours import colours_at
+from regrow.objects import with_face_labels
 from regrow.result import Segmentation
 
 BLOCK = 1 << 20  # rows at a time
@@ -31,7 +34,7 @@ def sample(cloud: Cloud, result: Segmentation, budget: int) -> Sample:
         raise RegrowError(
             f"drawing needs (N, 3) points and (N,) labels, not {cloud.xyz.shape} and {result.labels.shape}"
         )
-    rng = np.random.default_rng(0)
+    rng, cloud = np.random.default_rng(0), without_result(cloud)  # an earlier result's paint is not the scan's colour
     if cloud.faces is not None and len(cloud.faces):
         points = _of_mesh(cloud, cloud.faces, result, budget)
     else:
@@ -53,8 +56,8 @@ def _reserve(counts: np.ndarray, budget: int) -> int:
 
 def _counts(labels: np.ndarray) -> np.ndarray:
     counts = np.zeros(1 << 16, np.int64)
-    for start in range(0, len(labels), BLOCK):
-        counts += np.bincount(_bins(labels[start : start + BLOCK]), minlength=len(counts))
+    for rows in blocks(len(labels), BLOCK):
+        counts += np.bincount(_bins(labels[rows]), minlength=len(counts))
     return counts
 
 
@@ -62,9 +65,9 @@ def _of_cloud(cloud: Cloud, result: Segmentation, count: int, rng: np.random.Gen
     counts = _counts(result.labels)
     chances = np.maximum(count / max(len(cloud), 1), _reserve(counts, count) / np.maximum(counts, 1))
     drawn = [np.empty(0, np.intp)]
-    for start in range(0, len(cloud), BLOCK):
-        chance = chances.take(_bins(result.labels[start : start + BLOCK]))
-        drawn.append(start + np.flatnonzero(rng.random(len(chance)) < chance))
+    for block in blocks(len(cloud), BLOCK):
+        chance = chances.take(_bins(result.labels[block]))
+        drawn.append(block.start + np.flatnonzero(rng.random(len(chance)) < chance))
     rows = np.concatenate(drawn)
     xyz, labels = cloud.xyz.take(rows, axis=0).astype(np.float64, copy=False), result.labels[rows]
     real = np.logical_and.reduce(np.isfinite(xyz), axis=1)
@@ -86,7 +89,7 @@ def _grey(cloud: Cloud, rows: np.ndarray) -> np.ndarray | None:
 
 def _of_mesh(cloud: Cloud, faces: np.ndarray, result: Segmentation, count: int) -> Sample:
     """Points by area, and then more on the segments that got few."""
-    labels = result.labels[faces[:, 0]] if result.face_labels is None else result.face_labels
+    labels = np.asarray(with_face_labels(cloud, result).face_labels)
     xyz, face, weights = sample_faces(cloud.xyz, faces, int((1 - RESERVED) * count))
     present, got = _counts(labels) > 0, _counts(labels[face])
     reserve = _reserve(present, count)

@@ -16,6 +16,7 @@ from regrow.result import Segmentation
 FIRST_LOOK = 400_000  # points that the unit and the resolution come from
 PER_VOXEL = 5  # points, so that hardly a voxel of the surface stays empty
 MOST_POINTS = 60_000_000
+MOSTLY_LOOSE = 0.9  # the share of vertices in no face that makes a mesh a cloud
 ISLAND = 12  # voxel faces: a smaller stretch of surface belongs to what surrounds it
 WELD = 1e-3  # voxel sizes: vertices this close are one
 
@@ -31,12 +32,15 @@ class Spread(NamedTuple):
 
 def spread_points(mesh: Cloud, cutter: Cutter) -> Spread:
     xyz, faces = mesh.xyz, np.asarray(mesh.faces)
-    frame, metres = cutter.scale(draw_sample(sample_faces(xyz, faces, FIRST_LOOK)[0], LEAST_POINTS))
+    loose = np.flatnonzero(np.bincount(faces.ravel(), minlength=len(xyz)) == 0)
+    # A cloud may come with a few faces, which then say little about its frame.
+    is_cloud = len(loose) > max(MOSTLY_LOOSE * len(xyz), 1000)
+    look = xyz if is_cloud else sample_faces(xyz, faces, FIRST_LOOK)[0]
+    frame, metres = cutter.scale(draw_sample(look, LEAST_POINTS))
     voxels = face_areas(xyz, faces).sum() * (frame.metres / metres) ** 2
     _, face, barycentric = sample_faces(xyz, faces, int(np.clip(PER_VOXEL * voxels, 50_000, MOST_POINTS)))
     missed = np.flatnonzero(np.bincount(face, minlength=len(faces)) == 0)
     face, barycentric = np.append(face, missed), np.vstack([barycentric, np.full((len(missed), 3), 1 / 3)])
-    loose = np.flatnonzero(np.bincount(faces.ravel(), minlength=len(xyz)) == 0)
     normals = np.vstack([face_normals(xyz, faces)[face], np.zeros((len(loose), 3), np.float32)])
     if (rgb := colours_at(mesh, face, barycentric)) is not None:
         rgb = np.vstack([rgb, np.full((len(loose), 3), 128, np.uint8) if mesh.rgb is None else mesh.rgb[loose]])
@@ -46,10 +50,8 @@ def spread_points(mesh: Cloud, cutter: Cutter) -> Spread:
 
 def label_mesh(mesh: Cloud, spread: Spread, result: Segmentation) -> Segmentation:
     """Turn the result for the spread points into that for the mesh. A vertex goes with its largest face."""
-    faces, size = (
-        np.asarray(mesh.faces),
-        result.voxel_size or 1e-3 * np.nanmax(np.abs(np.diff(spread.points.xyz[::99], axis=0))),
-    )
+    faces = np.asarray(mesh.faces)
+    size = result.voxel_size or 1e-3 * np.nanmax(np.abs(np.diff(spread.points.xyz[::99], axis=0)))
     on_faces, on_loose = np.split(result.labels, [len(spread.face)])
     areas, voted = face_areas(mesh.xyz, faces), on_faces != NONE
     face_labels = _commonest(spread.face[voted], on_faces[voted], None, len(faces))

@@ -46,7 +46,7 @@ class MaterialReader:
         colour = _floats(base.pop("baseColorFactor", older.get("diffuseFactor", [1] * 4)), 4)
         texture = base.pop("baseColorTexture", older.get("diffuseTexture"))
         colour = [min(max(value, 0.0), 1.0) for value in colour]
-        return Material(str(pbr.pop("name", "")), tuple(colour), texture["index"] if texture else None, pbr)
+        return Material(str(pbr.pop("name", "")), tuple(colour), texture["index"] if texture else None, pbr, True)
 
     def _map(self, reference: Json) -> Json | None:
         entry, moved = self._reader.item("textures", reference["index"]), reference.get("extensions", {}).get(TRANSFORM)
@@ -85,7 +85,7 @@ class MaterialWriter:
             "doubleSided": True,
             "alphaMode": "BLEND" if material.colour[3] < 1 else None,
         }
-        entry = _with_maps(matt if material.pbr is None else material.pbr, self._map)
+        entry = _with_maps(material.pbr if material.from_gltf else matt | material.pbr, self._map)
         base = entry.setdefault(BASE, {})
         base["baseColorFactor"] = list(map(float, material.colour))
         if material.texture and (reference := self._map({"index": material.texture})):
@@ -98,7 +98,7 @@ class MaterialWriter:
         texture = reference["index"]
         if texture.uv_set >= self._uv_sets:
             return None
-        index = self._texture(texture.image, tuple(texture.sampler.items()))
+        index = self._texture(self._image(texture.image, texture.format), tuple(texture.sampler.items()))
         reference = reference | {"index": index, "texCoord": texture.uv_set}
         if texture.transform:
             self._use(TRANSFORM)
@@ -109,18 +109,16 @@ class MaterialWriter:
         if extension not in (used := self._writer.json.setdefault("extensionsUsed", [])):
             used.append(extension)
 
-    def _add_texture(self, image: bytes, sampler: tuple[tuple[str, int], ...]) -> int:
+    def _add_texture(self, image: int, sampler: tuple[tuple[str, int], ...]) -> int:
         sampled = {"sampler": self._writer.add("samplers", dict(sampler))} if sampler else {}
-        return self._writer.add("textures", {"source": self._image(image), **sampled})
+        return self._writer.add("textures", {"source": image, **sampled})
 
-    def _add_image(self, image: bytes) -> int:
-        kind = "image/png" if image.startswith(b"\x89PNG") else "image/jpeg"
-        return self._writer.add("images", {"bufferView": self._writer.view(image), "mimeType": kind})
+    def _add_image(self, image: bytes, kind: str) -> int:
+        return self._writer.add("images", {"bufferView": self._writer.view(image), "mimeType": f"image/{kind}"})
 
 
 def normal_map(material: Material) -> Texture | None:
     """The texture that needs tangents, if there is one."""
-    pbr = material.pbr or {}
-    coat = pbr.get("extensions", {}).get("KHR_materials_clearcoat", {})
-    reference = pbr.get("normalTexture") or coat.get("clearcoatNormalTexture")
+    coat = material.pbr.get("extensions", {}).get("KHR_materials_clearcoat", {})
+    reference = material.pbr.get("normalTexture") or coat.get("clearcoatNormalTexture")
     return reference["index"] if reference else None

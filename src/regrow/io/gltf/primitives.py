@@ -1,11 +1,11 @@
 """Some faces or points of a cloud as a glTF primitive."""
 
 import re
-import warnings
 
 import numpy as np
 
 from regrow.cloud import NONE, Cloud, Material, Skin
+from regrow.io.columns import warn
 from regrow.io.gltf.document import INDICES, POINTS, Json, Writer
 from regrow.io.gltf.materials import MaterialWriter, normal_map
 from regrow.io.mesh.colours import LINEAR, face_rgb
@@ -81,7 +81,7 @@ class PrimitiveWriter:
         """
         index = self._skin.material[face] if self._skin.materials else NONE
         material = PLAIN if index == NONE else self._skin.materials[index]
-        if material.pbr is not None:
+        if material.from_gltf:
             return material, True
         if material.texture and self._uv_sets:
             return material, False
@@ -125,9 +125,7 @@ def _attribute_names(fields: dict[str, np.ndarray]) -> dict[str, str]:
         if name == "segment":
             continue
         if not _fits_float32(values):
-            warnings.warn(
-                f"the field {name!r} is left out of the GLB: it is not 1 to 4 finite 32-bit floats", stacklevel=2
-            )
+            warn(f"the field {name!r} is left out of the GLB, which holds only 1 to 4 finite 32-bit floats")
             continue
         key = "_" + re.sub(r"[^A-Z0-9]", "_", name.upper())
         while key in names:

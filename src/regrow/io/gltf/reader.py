@@ -12,15 +12,15 @@ import numpy as np
 
 from regrow.cloud import NONE, Cloud, Skin
 from regrow.errors import RegrowError
-from regrow.io.columns import check_count, checked_faces
+from regrow.io.columns import blocks, check_count, checked_faces
 from regrow.io.gltf.document import FAN, POINTS, STRIP, TRIANGLES, Json, Reader, whole
 from regrow.io.gltf.materials import MaterialReader
 from regrow.io.mesh.colours import from_linear
+from regrow.io.quaternions import rotation_matrices
 
 COMPRESSED = {"KHR_draco_mesh_compression": "Draco"} | {f"{by}_meshopt_compression": "meshopt" for by in ("EXT", "KHR")}
 INSTANCING = "EXT_mesh_gpu_instancing"
 HARMLESS = ("KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_", "KHR_mesh_quantization", INSTANCING)
-BLOCK = 8192  # faces whose indices, which NumPy widens, stay in the cache
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, struct.error)
 
 
@@ -95,10 +95,8 @@ def _matrices(pose: Json) -> np.ndarray:
         np.array(pose.get(key, default), float).reshape(-1, len(default))
         for key, default in (("translation", (0, 0, 0)), ("rotation", (0, 0, 0, 1)), ("scale", (1, 1, 1)))
     )
-    x, y, z, w = np.nan_to_num(quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True)).T
-    cross = np.array([[0 * x, -z, y], [z, 0 * x, -x], [-y, x, 0 * x]]).transpose(2, 0, 1)
     matrices = np.tile(np.eye(4), (max(len(translation), len(quaternion), len(scale)), 1, 1))
-    matrices[:, :3, :3] = (np.eye(3) + 2 * w[:, None, None] * cross + 2 * cross @ cross) * scale[:, None]
+    matrices[:, :3, :3] = rotation_matrices(quaternion) * scale[:, None]
     matrices[:, :3, 3] = translation
     return matrices
 
@@ -200,7 +198,7 @@ def _joined(reader: Reader, pieces: list[Piece]) -> Cloud:
         fields["alpha"] = np.rint(light[:, 3].clip(0, 1) * 255).astype(np.uint8)
     rgb = None if light is None else from_linear(light[:, :3])
     normals = None if normals is None else normals.astype(np.float32, copy=False)
-    cloud = Cloud(xyz, normals, rgb, fields=fields, metadata={"up": "+y", "unit": "m"})
+    cloud = Cloud(xyz, normals, rgb, fields=fields, metadata={"up": "+y"})
     firsts = np.cumsum([0, *(len(piece.attributes["POSITION"]) for piece in pieces)]).tolist()
     faces = _concatenate(
         [piece.faces + first if first else piece.faces for piece, first in zip(pieces, firsts, strict=False)]
@@ -213,8 +211,8 @@ def _skin(reader: Reader, pieces: list[Piece], faces: np.ndarray) -> Skin | None
     for uv in takewhile(lambda uv: uv is not None, (_column(pieces, f"TEXCOORD_{index}") for index in count())):
         uv, corners = np.ascontiguousarray(uv, np.float32), np.empty((len(faces), 3, 2), np.float32)
         np.subtract(1, uv[:, 1], out=uv[:, 1])  # glTF counts from the image's top
-        for start in range(0, len(faces), BLOCK):
-            uv.take(faces[start : start + BLOCK], axis=0, out=corners[start : start + BLOCK], mode="clip")
+        for rows in blocks(len(faces)):  # so that the indices, which NumPy widens, stay in the cache
+            uv.take(faces[rows], axis=0, out=corners[rows], mode="clip")
         sets.append(corners)
     material = _concatenate([piece.material for piece in pieces])
     if (last := int(material.max())) > NONE:

@@ -7,14 +7,14 @@ import numpy as np
 
 from regrow.cloud import NONE, Cloud
 from regrow.errors import RegrowError
+from regrow.io.columns import RGB, warn
 from regrow.io.gltf.document import Json, Writer, check_size
 from regrow.io.gltf.primitives import PrimitiveWriter
-from regrow.objects import measure, members
+from regrow.objects import Z_TO_Y, frame_of, measure, members, with_face_labels
 from regrow.result import Frame, Segmentation
 
 LEVEL = np.cos(np.radians(3))  # a vertical this near an axis is taken to be that axis
 FAR = 100.0  # metres from the origin beyond which a scene is moved to it
-Z_TO_Y = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
@@ -27,10 +27,11 @@ def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
             raise RegrowError("no point is finite")
         if cloud.faces is None:
             check_size(count * (12 + 12 * (cloud.normals is not None) + 8 * (cloud.rgb is not None)))
-        elif result.face_labels is None:
-            first, second, third = result.labels[faces].T
-            result = replace(result, face_labels=np.asarray(np.where(second == third, second, first)))
-        _scene(cloud, result, faces, finite).write(file)
+        _scene(cloud, with_face_labels(cloud, result), faces, finite).write(file)
+    if count < len(cloud):
+        warn(f"a GLB has no NaN, so {len(cloud) - count:,} points that are not finite are left out")
+    if lost := [name for name in cloud.face_fields if name not in (*RGB, "alpha", "segment", "previous_segment")]:
+        warn(f"a GLB has no fields of faces, so {', '.join(map(repr, lost))} is left out: use .ply or .npz")
 
 
 def levelling(up: np.ndarray) -> np.ndarray:
@@ -46,10 +47,8 @@ def _least_turn(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 
 def _scene(cloud: Cloud, result: Segmentation, faces: np.ndarray, finite: np.ndarray | None) -> Writer:
-    if result.frame:
-        rotation, metres = levelling(result.frame.rotation[2]), float(result.frame.metres)
-    else:
-        rotation, metres = np.eye(3) if cloud.metadata.get("up") == "+y" else Z_TO_Y, 1.0
+    frame = frame_of(cloud, result)
+    rotation, metres = levelling(frame.rotation[2]), float(frame.metres)
     bases = measure(cloud, replace(result, frame=Frame(Z_TO_Y.T @ rotation, metres))).bases
     offset = _offset(cloud, bases, finite, metres * rotation)
     to_input = np.eye(4)

@@ -1,12 +1,10 @@
 """The colour of a mesh at points on its faces."""
 
-import warnings
-
 import numpy as np
 
-from regrow.cloud import Cloud, Material, Texture
+from regrow.cloud import Cloud, Material, Skin, Texture
 from regrow.errors import RegrowError
-from regrow.io.columns import RGB, eight_bit
+from regrow.io.columns import RGB, eight_bit, warn
 from regrow.io.mesh.images import open_image
 
 CLAMP, MIRROR = 33071, 33648  # glTF's ways to wrap a texture, other than repeating it
@@ -53,7 +51,7 @@ def colours_at(cloud: Cloud, face: np.ndarray, barycentric: np.ndarray) -> np.nd
     if colours is None:
         colours = from_linear(tints)[material]
     else:
-        rows = np.flatnonzero(np.array([entry.pbr is not None for entry in entries])[material])  # only glTF multiplies
+        rows = np.flatnonzero(np.array([entry.from_gltf for entry in entries])[material])
         colours[rows] = from_linear(LINEAR[colours[rows]] * tints[material[rows]])
     order = np.argsort(material, kind="stable")
     bounds = np.searchsorted(material[order], np.arange(len(skin.materials) + 1))
@@ -64,11 +62,22 @@ def colours_at(cloud: Cloud, face: np.ndarray, barycentric: np.ndarray) -> np.nd
             try:
                 texels = _texels(entry.texture, _blend(uv[face[rows]], barycentric[rows]))
             except RegrowError as error:
-                warnings.warn(f"the texture of {entry.name!r} {error}, so its colours are left out", stacklevel=2)
+                warn(f"the texture of {entry.name!r} {error}, so its colours are left out")
             else:
                 tinted = from_linear(LINEAR[:, None] * entry.colour[:3])
                 colours[rows] = tinted[texels, np.arange(3)]
     return colours
+
+
+def shown_uv(skin: Skin) -> np.ndarray | None:
+    """(M, 3, 2) where each corner lies on its colour image, for a format of one set and no transforms."""
+    uv, sets = skin.uv, (skin.uv, *skin.more_uv)
+    for index, entry in enumerate(skin.materials):
+        texture = entry.texture
+        if uv is not None and texture and (texture.uv_set or texture.transform):
+            uv, rows = uv.copy() if uv is skin.uv else uv, skin.material == index
+            uv[rows] = _transformed(np.asarray(sets[texture.uv_set])[rows], texture)
+    return uv
 
 
 def _blend(corners: np.ndarray, barycentric: np.ndarray) -> np.ndarray:
@@ -80,14 +89,19 @@ def _texels(texture: Texture, uv: np.ndarray) -> np.ndarray:
     with open_image(texture.image) as image:
         image.draft("RGB", (MAX_SIDE, MAX_SIDE))
         pixels = np.asarray(image.convert("RGB"))
-    across, down = np.nan_to_num([uv[:, 0], 1 - uv[:, 1]], posinf=0, neginf=0)
-    if texture.transform:
-        (width, height), angle = texture.transform.get("scale", (1, 1)), texture.transform.get("rotation", 0)
-        left, top = texture.transform.get("offset", (0, 0))
-        across, down, cos, sin = across * width, down * height, np.cos(angle), np.sin(angle)
-        across, down = left + cos * across + sin * down, top - sin * across + cos * down
-    rows = _wrap(down, pixels.shape[0], texture.sampler.get("wrapT"))
-    return pixels[rows, _wrap(across, pixels.shape[1], texture.sampler.get("wrapS"))]
+    u, v = np.nan_to_num(_transformed(uv, texture), posinf=0, neginf=0).T
+    rows = _wrap(1 - v, pixels.shape[0], texture.sampler.get("wrapT"))
+    return pixels[rows, _wrap(u, pixels.shape[1], texture.sampler.get("wrapS"))]
+
+
+def _transformed(uv: np.ndarray, texture: Texture) -> np.ndarray:
+    """Where (..., 2) coordinates lie on the image. glTF's transform counts from its top."""
+    if not texture.transform:
+        return uv
+    (width, height), angle = texture.transform.get("scale", (1, 1)), texture.transform.get("rotation", 0)
+    left, top = texture.transform.get("offset", (0, 0))
+    across, down, cos, sin = uv[..., 0] * width, (1 - uv[..., 1]) * height, np.cos(angle), np.sin(angle)
+    return np.stack([left + cos * across + sin * down, 1 - top + sin * across - cos * down], axis=-1)
 
 
 def _wrap(position: np.ndarray, size: int, mode: int | None) -> np.ndarray:

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +11,13 @@ from PIL import Image
 
 from regrow.cloud import Material, Texture
 from regrow.errors import RegrowError
+from regrow.io.columns import warn
 
 KEPT_FORMATS = ("PNG", "JPEG", "MPO")  # what glTF allows; MPO is a camera's JPEG
 # Named, since some of Pillow's other formats start an outside program.
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "DDS", "TGA")
 USUAL_FOLDERS = ("textures", "texture", "tex", "images", "maps", "materials", "../textures")
+SOFTWARE = "regrow"  # what our pictures say drew them
 MAX_PIXELS = 16_384**2  # the largest texture of graphics cards
 
 
@@ -83,9 +84,18 @@ def open_image(source: Path | bytes) -> Iterator[Image.Image]:
         Image.MAX_IMAGE_PIXELS = limit
 
 
+def may_be_texture(path: Path) -> bool:
+    """Whether this is an image, other than one of our pictures."""
+    try:
+        with open_image(path) as image:
+            return image.info.get("Software") != SOFTWARE
+    except RegrowError:
+        return False
+
+
 def leave_out(mesh: Path, problem: str) -> None:
     """Warn of a part of a mesh's look that is lost."""
-    warnings.warn(f"{mesh}: {problem}, so the mesh is read without it", stacklevel=2)
+    warn(f"{mesh}: {problem}, so the mesh is read without it")
 
 
 def _entries(folder: Path) -> list[Path]:

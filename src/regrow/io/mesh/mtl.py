@@ -1,23 +1,36 @@
-"""The material libraries of an OBJ: each material's colour, opacity and colour texture."""
+"""The material libraries of an OBJ: each material's colour, opacity and maps."""
 
 import codecs
 import math
 import os
 import re
-import warnings
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from regrow.cloud import Material, Texture
+from regrow.errors import RegrowError
+from regrow.io.columns import warn
 from regrow.io.mesh.colours import CLAMP
-from regrow.io.mesh.images import find_side_file, leave_out, load_image
+from regrow.io.mesh.images import find_side_file, leave_out, load_image, open_image
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 OPTION = re.compile(
     rf"-(?:(o|s|t|mm|bm|boost|texres)((?:\s+{NUMBER}(?=\s)){{1,3}})|(clamp|blendu|blendv|cc|imfchan|type)\s+(\S+))\s+"
 )
 UNDEFINED = (b"", b"(null)", b"none", b"default")  # what exporters write for no material
+BASE = "baseColorTexture"
+# glTF's place for each map. Exporters give normal maps as bump maps, and some the colour only as the ambient one.
+PLACES = {
+    b"map_kd": BASE,
+    b"map_ka": BASE,
+    **dict.fromkeys((b"norm", b"map_kn", b"map_bump", b"bump"), "normalTexture"),
+    b"map_ao": "occlusionTexture",
+    b"map_ke": "emissiveTexture",
+}
 
 Statements = dict[bytes, bytes]
 
@@ -39,13 +52,41 @@ def read_materials(mesh: Path, libraries: list[bytes], names: list[bytes]) -> tu
         if name not in defined and all_found and name.lower() not in UNDEFINED:
             leave_out(mesh, f"the material {shown!r} is in none of its libraries")
         path, statements = defined.get(name, (mesh, {}))
-        texture = None
-        if statements.get(b"map_kd"):
-            image_name, sampler, transform = _texture_options(os.fsdecode(statements[b"map_kd"]))
-            if image := load(image_name, path):
-                texture = Texture(image, 0, sampler, transform)
-        materials.append(Material(shown, _colour(statements, texture is not None), texture))
+        materials.append(_material(mesh, shown, statements, partial(load, library=path)))
     return tuple(materials)
+
+
+def _material(mesh: Path, name: str, statements: Statements, load: Callable[[str], bytes | None]) -> Material:
+    keys = [key for key, rest in statements.items() if rest and (key in PLACES or key.startswith((b"map_", b"disp")))]
+    maps = {key: _texture_options(os.fsdecode(statements[key])) for key in keys}
+    textures, files = dict[str, Texture](), dict[str, str]()
+    for key, place in PLACES.items():
+        if key in maps and place not in files:
+            file, sampler, transform = maps[key]
+            if (image := load(file)) is None:
+                files[place] = file  # `load` has said so
+            elif place != "normalTexture" or _holds_normals(image):
+                textures[place], files[place] = Texture(image, 0, sampler, transform), file
+    for file in dict.fromkeys(file for file, *_ in maps.values() if file not in files.values()):
+        leave_out(mesh, f"a GLB has no place for the map {file!r}")
+    texture = textures.pop(BASE, None)
+    pbr: dict[str, Any] = {place: {"index": other} for place, other in textures.items()}
+    if "emissiveTexture" in pbr:
+        pbr["emissiveFactor"] = [1.0] * 3
+    if texture and b"map_d" in maps and maps[b"map_d"][0] == files[BASE]:
+        pbr["alphaMode"] = "BLEND"
+    return Material(name, _colour(statements, texture is not None), texture, pbr)
+
+
+def _holds_normals(image: bytes) -> bool:
+    """Normals that mostly face out of the surface are blue. Heights are grey."""
+    try:
+        with open_image(image) as picture:
+            picture.draft("RGB", (64, 64))
+            red, green, blue = np.asarray(picture.resize((64, 64)).convert("RGB")).mean(axis=(0, 1))
+    except RegrowError:
+        return False
+    return blue > 1.3 * max(red, green)
 
 
 def _find_library(mesh: Path, name: str) -> Path | None:
@@ -54,7 +95,7 @@ def _find_library(mesh: Path, name: str) -> Path | None:
         return path
     problem = f"the material library {name!r} was not found"
     if path := find_side_file(mesh, f"{mesh.stem}.mtl"):
-        warnings.warn(f"{mesh}: {problem}, so {path.name!r} is used", stacklevel=2)
+        warn(f"{mesh}: {problem}, so {path.name!r} is used")
     else:
         leave_out(mesh, problem)
     return path

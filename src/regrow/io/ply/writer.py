@@ -8,24 +8,29 @@ from typing import BinaryIO
 
 import numpy as np
 
-from regrow.cloud import NONE, Cloud
+from regrow.cloud import NONE, Cloud, Material
 from regrow.io import outgoing
 from regrow.io.atomic import atomic_write
-from regrow.io.columns import NORMALS, RGB, SCAN_RGB, XYZ
+from regrow.io.columns import NORMALS, RGB, SCAN_RGB, XYZ, warn
 from regrow.io.legends import OF_FACES, legend_lines
+from regrow.io.mesh.colours import shown_uv
 from regrow.io.outgoing import Column, Named, column
 from regrow.io.palette import segment_colours
 from regrow.io.ply.header import TYPES
+from regrow.objects import PART
 from regrow.result import Segmentation
 
 _TYPE_NAMES = {code: name for name, code in TYPES.items()}
+IMAGE_NAME = re.compile(r"texture-[0-9a-f]{16}\.(png|jpg)")
 _MAX_NAME = 200  # other programs read a word into a buffer of 256 bytes
 
 
 def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
-    """Write binary little-endian PLY, coloured by segment. A mesh's images go beside it."""
+    """Write binary little-endian PLY, coloured by segment unless it is just one. A mesh's images go beside it."""
     images, texnumber = _images(cloud)
-    elements = {"vertex": (len(cloud), _vertex_columns(cloud, result))}
+    if cloud.skin is not None and any(map(_is_more_than_an_image, cloud.skin.materials)):
+        warn("PLY keeps a material's colour image, but not its plain colour or other maps: use .glb")
+    elements = {"vertex": (len(cloud), _vertex_columns(cloud, result, bool(images)))}
     if cloud.faces is not None:
         elements["face"] = len(cloud.faces), _face_columns(cloud, cloud.faces, result, texnumber)
     comments = ["Segmented by regrow", *(f"TextureFile {name}" for name in images)]
@@ -55,16 +60,20 @@ def write_result(file: BinaryIO, cloud: Cloud, result: Segmentation) -> None:
             side_file.write(image)
 
 
-def _vertex_columns(cloud: Cloud, result: Segmentation) -> Named:
+def _vertex_columns(cloud: Cloud, result: Segmentation, textured: bool) -> Named:
     columns = outgoing.float_columns(XYZ, cloud.xyz)
     if cloud.normals is not None:
         columns += outgoing.float_columns(NORMALS, cloud.normals)
-    columns += [(name, _paint(result.labels, channel)) for channel, name in enumerate(RGB)]
+    painted = not cloud.metadata.get(PART) or (cloud.rgb is None and not textured)
+    if painted:
+        columns += [(name, _paint(result.labels, channel)) for channel, name in enumerate(RGB)]
+    elif cloud.rgb is not None:
+        columns += [(name, column(channel)) for name, channel in zip(RGB, cloud.rgb.T, strict=True)]
     # CloudCompare loads only the fields that start with `scalar_` without being asked.
     columns += [(f"scalar_{name}", entry) for name, entry in outgoing.segment_columns(result, result.labels)]
     fields = outgoing.point_fields(cloud, wide=False)
     columns += [(f"scan_{name}" if name in RGB else name, entry) for name, entry in fields]
-    if cloud.rgb is not None and not all(name in cloud.fields for name in RGB):
+    if painted and cloud.rgb is not None and not all(name in cloud.fields for name in RGB):
         columns += [(name, column(channel)) for name, channel in zip(SCAN_RGB, cloud.rgb.T, strict=True)]
     return columns
 
@@ -75,13 +84,17 @@ def _paint(labels: np.ndarray, channel: int) -> Column:
 
 def _face_columns(cloud: Cloud, faces: np.ndarray, result: Segmentation, texnumber: np.ndarray | None) -> Named:
     columns = [("vertex_indices", column(faces, np.int32))]
-    if cloud.skin is not None and cloud.skin.uv is not None:
-        columns.append(("texcoord", column(cloud.skin.uv.reshape(-1, 6), np.float32)))
+    if cloud.skin is not None and (uv := shown_uv(cloud.skin)) is not None:
+        columns.append(("texcoord", column(uv.reshape(-1, 6), np.float32)))
     if texnumber is not None:
         columns.append(("texnumber", column(texnumber, np.int32)))
     if result.face_labels is not None:
         columns.append(("segment", column(result.face_labels, np.int32)))
     return columns + outgoing.field_columns(cloud.face_fields, {}, wide=False)
+
+
+def _is_more_than_an_image(material: Material) -> bool:
+    return min(material.colour) < 1 or any(key.endswith("Texture") for key in material.pbr)
 
 
 def _images(cloud: Cloud) -> tuple[dict[str, bytes], np.ndarray | None]:
@@ -95,7 +108,7 @@ def _images(cloud: Cloud) -> tuple[dict[str, bytes], np.ndarray | None]:
     numbers = np.full(len(skin.materials) + 1, NONE, np.int32)
     for index in np.flatnonzero(np.bincount(skin.material + 1)[1:]):
         if (texture := skin.materials[index].texture) is not None:
-            suffix = "png" if texture.image.startswith(b"\x89PNG") else "jpg"
+            suffix = texture.format.replace("jpeg", "jpg")
             name = f"texture-{hashlib.sha256(texture.image).hexdigest()[:16]}.{suffix}"
             images[name] = texture.image
             numbers[index] = list(images).index(name)

@@ -11,6 +11,7 @@ import numpy as np
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError, import_extra
 from regrow.io.columns import BLOCK_ROWS, NORMALS, RGB, XYZ, check_count, cloud_from_blocks, cut_short, warn
+from regrow.io.quaternions import rotation_matrices
 from regrow.io.scanners.poses import apply_pose, join_scans
 
 _PAGE, _CHECKSUM = 1024, 4  # bytes
@@ -112,7 +113,8 @@ def _read_scan(library: Any, file: Any, scan: Any, layout: dict[str, Any]) -> Cl
     with closing(scan["points"].reader(buffers)) as reader:
         cloud = cloud_from_blocks(count, parts(reader))
     translation = np.array([_number(scan, f"pose/translation/{axis}", 0) for axis in XYZ])
-    apply_pose(cloud, _rotation(*(_number(scan, f"pose/rotation/{part}", 0) for part in "wxyz")).T, translation)
+    quaternion = np.array([[_number(scan, f"pose/rotation/{part}", 0) for part in "xyzw"]], float)
+    apply_pose(cloud, rotation_matrices(quaternion)[0].T, translation)
     _apply_colour_limits(cloud, scan, layout)
     return cloud
 
@@ -129,12 +131,6 @@ def _named(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     if state in columns and columns[state].any():
         columns |= {name: np.where(columns[state], np.nan, columns[name]) for name in _CARTESIAN if name in columns}
     return {_NAMES.get(name, name): values for name, values in columns.items()}
-
-
-def _rotation(w: float, x: float, y: float, z: float) -> np.ndarray:
-    """The matrix of a quaternion of any length. One that is absent, or all zeros, turns nothing."""
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.eye(3) + 2 * (w * cross + cross @ cross) / (w * w + x * x + y * y + z * z or 1)
 
 
 def _apply_colour_limits(cloud: Cloud, scan: Any, layout: dict[str, Any]) -> None:
