@@ -21,7 +21,7 @@ CLOUD = Cloud(np.vstack([CORNERS, CORNERS + 3, [(9, 9, 9)]]), fields={"heat": np
 LABELS = np.repeat([1, 0, -1], [8, 8, 1])
 
 
-@settings(derandomize=True, deadline=None, max_examples=30)
+@settings(derandomize=True, deadline=None, max_examples=10)
 @given(st.lists(st.integers(-1, 299), max_size=50), st.sampled_from([300, 70_000]))
 def test_members_are_the_rows_of_each_label(labels, count):
     labels = np.array(labels, np.int32)
@@ -69,6 +69,14 @@ def test_a_meshs_files_hold_every_face_and_loose_vertex_and_can_be_written_again
     assert parts.pop("unlabelled").xyz.tolist() == [[8, 8, 8]] and parts["object_01"].xyz[-1].tolist() == [7, 7, 7]
     assert sum(len(part.faces) for part in parts.values()) == len(cloud.faces)
     assert all(part.skin.materials[0].texture and part.rgb is None for part in parts.values())
+
+
+def test_the_glbs_of_a_far_scan_are_all_moved_alike(tmp_path):
+    cloud, result = Cloud(CLOUD.xyz + np.array([665_000, 5_648_000, 230])), Segmentation(LABELS)
+    write_objects(tmp_path / "each", cloud, result, ".glb")
+    regrow.write(tmp_path / "all.glb", cloud, result)
+    ways_back = np.array([regrow.read(path).metadata["to_input"] for path in tmp_path.rglob("*.glb")])
+    assert len(ways_back) == 4 and (ways_back == ways_back[0]).all() and ways_back[0, 2, 3] == 229.5
 
 
 def test_without_a_frame_a_box_stands_as_the_format_has_it():

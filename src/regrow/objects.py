@@ -10,7 +10,8 @@ from regrow.cloud import NONE, Cloud
 from regrow.result import Frame, Segmentation
 
 OUTLINE = 2000  # points that a box's heading is chosen from
-PART = "part"  # in `Cloud.metadata`: the cloud is one segment of a scan
+PART = "part"  # in `Cloud.metadata`: the cloud is one segment of a scan, and these are the scan's `landmarks`
+LANDMARKS = 100_000
 Z_TO_Y = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
@@ -35,6 +36,15 @@ def with_face_labels(cloud: Cloud, result: Segmentation) -> Segmentation:
         return result
     first, second, third = result.labels[cloud.faces].T
     return replace(result, face_labels=np.where(second == third, second, first))
+
+
+def landmarks(cloud: Cloud, result: Segmentation) -> np.ndarray:
+    """(K, 3) points that tell where the scan lies, and the same for each of its parts. Strays count only if alone."""
+    if PART in cloud.metadata:
+        return cloud.metadata[PART]
+    finite = np.isfinite(cloud.xyz @ np.ones(3))
+    rows = np.flatnonzero(labelled if (labelled := finite & (result.labels != NONE)).any() else finite)
+    return cloud.xyz[rows[:: 1 + len(rows) // LANDMARKS]]
 
 
 def members(labels: np.ndarray, count: int) -> list[np.ndarray]:
@@ -64,7 +74,7 @@ def measure(cloud: Cloud, result: Segmentation) -> Boxes:
 
 def split(cloud: Cloud, result: Segmentation) -> Iterator[tuple[str, Cloud, Segmentation]]:
     """Yield each segment's name, faces and points, and labels; then what is in no segment, as `unlabelled`."""
-    count, cloud = result.segments, replace(cloud, metadata=cloud.metadata | {PART: True})
+    count, cloud = result.segments, replace(cloud, metadata=cloud.metadata | {PART: landmarks(cloud, result)})
     points, faces = members(result.labels, count), [np.empty(0, np.intp)] * (count + 1)
     if cloud.faces is not None and (face_labels := with_face_labels(cloud, result).face_labels) is not None:
         faces, loose = members(face_labels, count), np.bincount(cloud.faces.ravel(), minlength=len(cloud)) == 0

@@ -64,6 +64,7 @@ def test_no_scan_is_overwritten(scans, tmp_path):
     ):
         assert "overwrite" in refusal("segment", *arguments)
     assert "two outputs" in refusal("segment", scans / "a.csv", "-o", tmp_path / "b.csv", "--table", tmp_path / "b.csv")
+    assert "cannot hold" in refusal("segment", scans / "a.csv", "-o", tmp_path / "c/a.ply", "--objects", tmp_path / "c")
     assert "must be a folder" in refusal("segment", scans, "-o", tmp_path / "out.ply")
     assert "unit" in refusal("segment", scans, "-o", tmp_path / "out", "--unit", "ell")
     assert files(tmp_path) == before
@@ -77,6 +78,15 @@ def test_a_picture_takes_the_place_of_no_texture(tmp_path):
     assert picture.read_bytes() == atlas()
     save_picture(picture, XYZ[:9], np.zeros(9, int))
     assert plan([scan], Outputs(tmp_path / "a.glb", None, None, picture, None), None)[scan].picture == picture
+
+
+def test_names_with_a_dash_in_front_or_in_another_encoding(scans, capsys, monkeypatch):
+    monkeypatch.chdir(scans)
+    name = os.fsdecode(b"-caf\xe9.npy")
+    (scans / "hall.v2.npy").rename(name)
+    succeed("segment", "-o", "a b.npz", "--", name)
+    assert capsys.readouterr().out.startswith("-caf\\udce9.npy: ")
+    assert len(regrow.read("a b.npz")) == len(XYZ)
 
 
 def test_long_work_shows_progress(scans, tmp_path, capsys, monkeypatch):

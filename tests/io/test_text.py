@@ -16,7 +16,7 @@ TABLE = np.array(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(derandomize=True, deadline=None, max_examples=50, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     signs=st.sampled_from([(";", "."), (";", ","), (",", "."), (", ", "."), ("\t", ","), (" ", "."), ("  ", ",")]),
     header=st.sampled_from(

@@ -13,6 +13,12 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise RegrowError(f"{message} (see {self.prog} --help)")
 
+    def parse(self, arguments: list[str]) -> argparse.Namespace:
+        """Files may stand anywhere among the flags, and after `--` may start with a dash, which argparse loses."""
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        files = [f"./{name}" if name.startswith("-") else name for name in arguments[end + 1 :]]
+        return self.parse_intermixed_args([*arguments[:end], *files])
+
 
 def input_files(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[Path]:
     """Each file once. A folder stands for the files in and below it that we read, by name.

@@ -97,8 +97,8 @@ def _check(jobs: dict[Path, Outputs]) -> None:
             written.add(path.resolve())
         if outputs.objects is not None:
             check_replaceable(outputs.objects)
-            if any(outputs.objects.resolve() in path.resolve().parents for path in outputs.given().values()):
-                raise RegrowError(f"{outputs.objects}: the folder of objects cannot hold the other outputs")
+    if outer := next((parent for path in sorted(written) for parent in path.parents if parent in written), None):
+        raise RegrowError(f"{outer}: one output cannot hold the other outputs")
 
 
 def _identity(path: Path) -> object:

@@ -2,6 +2,7 @@
 
 import argparse
 import signal
+import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
@@ -46,7 +47,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     if "--up" in arguments[:-1]:
         at = arguments.index("--up")
         arguments = [*arguments[:at], f"--up={arguments[at + 1]}", *arguments[at + 2 :]]
-    return parser.parse_intermixed_args(arguments)
+    return parser.parse(arguments)
 
 
 def main(arguments: list[str]) -> None:
@@ -89,7 +90,9 @@ def _run(scan: Path, outputs: "Outputs", segmenter: Callable[[], "Segmenter"], p
         for name, path in outputs.given().items():
             progress(f"writing {path.name}")
             _write(name, path, cloud, result, scan.name, outputs.result.suffix)
-    print(_summary(scan, outputs, result), flush=True)
+    # A file's name may hold what the terminal's encoding does not.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(_summary(scan, outputs, result).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def _write(output: str, path: Path, cloud: "Cloud", result: "Segmentation", title: str, suffix: str) -> None:
@@ -123,7 +126,8 @@ def _summary(scan: Path, outputs: "Outputs", result: "Segmentation") -> str:
         lines.append(f"  up {frame.up}, unit {frame.unit}, resolution {result.voxel_size * frame.metres:.3g} m")
     elif result.voxel_size:
         lines.append(f"  {result.voxels:,} voxels of size {result.voxel_size:.3g}")
-    lines.append(f"{outputs.result}: {result.segments} segments, holding {(labels >= 0).mean():.1%} of the {what}")
+    segments = f"{result.segments} segment{'s' * (result.segments != 1)}"
+    lines.append(f"{outputs.result}: {segments}, holding {(labels >= 0).mean():.1%} of the {what}")
     if found := result.classes or result.kinds:
         lines.append("  " + ", ".join(f"{name}: {count}" for name, count in sorted(Counter(found).items())))
     if not result.segments:

@@ -10,7 +10,7 @@ from regrow.errors import RegrowError
 from regrow.io.columns import RGB, warn
 from regrow.io.gltf.document import Json, Writer, check_size
 from regrow.io.gltf.primitives import PrimitiveWriter
-from regrow.objects import Z_TO_Y, frame_of, measure, members, with_face_labels
+from regrow.objects import Z_TO_Y, frame_of, landmarks, measure, members, with_face_labels
 from regrow.result import Frame, Segmentation
 
 LEVEL = np.cos(np.radians(3))  # a vertical this near an axis is taken to be that axis
@@ -50,7 +50,7 @@ def _scene(cloud: Cloud, result: Segmentation, faces: np.ndarray, finite: np.nda
     frame = frame_of(cloud, result)
     rotation, metres = levelling(frame.rotation[2]), float(frame.metres)
     bases = measure(cloud, replace(result, frame=Frame(Z_TO_Y.T @ rotation, metres))).bases
-    offset = _offset(cloud, bases, finite, metres * rotation)
+    offset = _offset(landmarks(cloud, result) @ (metres * rotation).T)
     to_input = np.eye(4)
     to_input[:3] = np.column_stack([rotation.T, offset @ rotation]) / metres + 0.0  # no negative zeros
 
@@ -80,12 +80,8 @@ def _scene(cloud: Cloud, result: Segmentation, faces: np.ndarray, finite: np.nda
     return writer
 
 
-def _offset(cloud: Cloud, bases: np.ndarray, finite: np.ndarray | None, matrix: np.ndarray) -> np.ndarray:
+def _offset(marks: np.ndarray) -> np.ndarray:
     """What is taken from the scene, in metres with y up: zero, unless it lies far off for 32-bit floats."""
-    marks = bases[np.isfinite(bases[:, 0])]
-    if not len(marks):
-        marks = cloud.xyz if finite is None else cloud.xyz[finite]
-    marks = marks @ matrix.T
     middle = np.rint(np.median(marks, axis=0))
     return np.array([middle[0], marks[:, 1].min(), middle[2]]) if np.abs(middle).max() > FAR else np.zeros(3)
 

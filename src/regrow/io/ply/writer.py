@@ -64,7 +64,7 @@ def _vertex_columns(cloud: Cloud, result: Segmentation, textured: bool) -> Named
     columns = outgoing.float_columns(XYZ, cloud.xyz)
     if cloud.normals is not None:
         columns += outgoing.float_columns(NORMALS, cloud.normals)
-    painted = not cloud.metadata.get(PART) or (cloud.rgb is None and not textured)
+    painted = PART not in cloud.metadata or (cloud.rgb is None and not textured)
     if painted:
         columns += [(name, _paint(result.labels, channel)) for channel, name in enumerate(RGB)]
     elif cloud.rgb is not None:
