@@ -17,6 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from regrow.errors import RegrowError
+from regrow.training.overrides import for_hydra
 
 Job = Callable[[dict[str, Any], Path], Any]  # takes the resolved config and the job's folder
 
@@ -45,7 +46,7 @@ def run_with_hydra(command: str, job: Job, arguments: list[str]) -> None:
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print several lines and exit
     # Hydra's parser takes overrides only in one unbroken run, so -m may stand anywhere.
-    sys.argv = [command_line[0], *sorted(arguments, key=lambda word: word not in ("-m", "--multirun"))]
+    sys.argv = [command_line[0], *sorted(for_hydra(arguments), key=lambda word: word not in ("-m", "--multirun"))]
     try:
         hydra.main(root, name, version_base="1.3")(task)()
         if failures:
@@ -64,7 +65,8 @@ def _summary(error: BaseException) -> str:
         return f"{group} must be one of {', '.join(error.options)}, not {option!r}"
     if isinstance(error.__cause__, RegrowError):
         return str(error.__cause__)
-    return (str(error) or str(error.__cause__)).strip().splitlines()[0]
+    line = (str(error) or str(error.__cause__)).strip().splitlines()[0]
+    return f"{line} These scenes are generated: add scenes=folder" if "override 'scenes.path'" in line else line
 
 
 def _register_resolvers() -> None:

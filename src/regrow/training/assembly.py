@@ -10,9 +10,7 @@ from regrow.errors import RegrowError
 from regrow.parts import build
 from regrow.scenes.sources import SceneEntry, SceneSource, Split
 from regrow.segmentation.agent import Agent
-from regrow.training.settings import Config, absolute
-
-PATH_KEYS = ("path", "catalogue", "heights", "splits")  # of the `scenes` options
+from regrow.training.settings import SCENE_PATHS, Config, absolute
 
 
 def agent_design(config: Config) -> dict[str, Any]:
@@ -59,7 +57,7 @@ def with_absolute_paths(config: Config) -> dict[str, Any]:
     for group in ("scenes", "validation_scenes"):
         if config.get(group):
             result[group] = {
-                key: absolute(value) if key in PATH_KEYS and value is not None else value
+                key: absolute(value) if key in SCENE_PATHS and value is not None else value
                 for key, value in config[group].items()
             }
     return result
