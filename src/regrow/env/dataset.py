@@ -1,10 +1,11 @@
 """Labelled scenes as graphs, cached by a hash of their inputs."""
 
 import hashlib
-import logging
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,21 +13,24 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import joblib
 import numpy as np
 
-from regrow.cloud import Scene
-from regrow.env.cutting import Cutter, Patches
+from regrow.cloud import Cloud, Scene
+from regrow.env.cutting import Cut, Cutter, Patches
 from regrow.env.graph import Graph, Truth, pack, regroup_truth, tally_truth
 from regrow.env.observations.base import Arrays
 from regrow.env.preprocessing import Nodes, Preprocessor
 from regrow.errors import RegrowError, naming
 from regrow.geometry.regions import Regions
 from regrow.io.atomic import atomic_write
+from regrow.io.leftovers import remove_leftovers
 from regrow.parallel import thread_count, thread_map
+from regrow.progress import LOGGER
 from regrow.scenes.sources import SceneEntry
 
 if TYPE_CHECKING:  # it imports torch, which the processes that cut scenes do without
     from regrow.env.region_preprocessing import RegionPreprocessing
 
 MANY_SCENES = 300  # from here on processes pay for their start: reading and generating hold the GIL
+IDLE_SECONDS = 600  # after which a half-written cache entry is not another job's, but a killed one's
 Maker = Callable[[Scene, Any], Arrays]
 
 
@@ -42,6 +46,28 @@ def prepare(scene: Scene, preprocessing: Preprocessor) -> Prepared:
     with naming(scene.name):
         nodes = preprocessing(scene.cloud.xyz, scene.cloud.normals, scene.cloud.rgb)
     return Prepared(scene, nodes, tally_truth(scene, nodes.of_point, len(nodes.graph.xyz)))
+
+
+class CutScene:
+    """A labelled scene that is cut once, and merged again and again while the merger learns."""
+
+    def __init__(self, scene: Scene, preprocessing: "RegionPreprocessing") -> None:
+        with naming(scene.name):
+            cuts = tuple(preprocessing.cutter.cuts(scene.cloud))
+        self.scene, self.first = scene, cuts[0]
+        self._preprocessing = copy(preprocessing)  # it shares the merger
+        self._preprocessing.cutter = _KnownCuts(known=cuts)
+
+    def prepare(self) -> Prepared:
+        return prepare(self.scene, self._preprocessing)
+
+
+@dataclass(frozen=True)
+class _KnownCuts(Cutter):
+    known: tuple[Cut, ...] = ()
+
+    def cuts(self, cloud: Cloud) -> Iterator[Cut]:
+        return iter(self.known)
 
 
 def load_graphs(
@@ -97,6 +123,8 @@ def _load_all(
     entries: Sequence[SceneEntry], make: Maker, settings: object, cache_dir: Path | None, on_scene: Callable[[], object]
 ) -> Iterator[Arrays]:
     warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces those that hold much furniture
+    if cache_dir is not None:
+        remove_leftovers(cache_dir, IDLE_SECONDS)
     load = partial(_load, make=make, settings=settings, cache_dir=cache_dir)
     if len(entries) > MANY_SCENES and thread_count() > 1:
         results = joblib.Parallel(thread_count(), return_as="generator")(map(joblib.delayed(load), entries))
@@ -111,16 +139,25 @@ def _load(entry: SceneEntry, make: Maker, settings: object, cache_dir: Path | No
     if cache_dir is None or not (entry.files or entry.options):
         return make(entry.load(), settings)
     path = cache_dir / f"{_key(entry, settings)}.npz"
-    if path.exists():
-        try:
-            with np.load(path) as stored:
-                return dict(stored)
-        except (OSError, EOFError, ValueError, zipfile.BadZipFile):
-            logging.getLogger(__name__).warning("%s is damaged and is made again", path)
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            return dict(stored)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        pass
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+        LOGGER.warning("%s is damaged and is made again", path)
     arrays = make(entry.load(), settings)
-    with atomic_write(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+    try:
+        with atomic_write(path) as file:
+            np.savez(file, allow_pickle=False, **arrays)
+    except RegrowError:
+        _warn_unwritable(cache_dir)
     return arrays
+
+
+@cache  # once for all scenes
+def _warn_unwritable(cache_dir: Path) -> None:
+    LOGGER.warning("%s cannot be written, so scenes are not cached: cache_dir= names another folder", cache_dir)
 
 
 def _key(entry: SceneEntry, settings: object) -> str:

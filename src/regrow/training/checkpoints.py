@@ -46,6 +46,13 @@ class Checkpoints(pl.callbacks.Checkpoint):
         # Every process takes part in saving, so all follow the first one's clock.
         if trainer.strategy.broadcast(trainer.should_stop or time.monotonic() - self.saved >= self.seconds):
             trainer.save_checkpoint(self.run.checkpoint)
-            if trainer.is_global_zero and self.agent is not None:
-                self.agent.save(self.run.model)
+            self._export(trainer)
             self.saved = time.monotonic()
+
+    def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        if trainer.ckpt_path is not None:  # a kill may have come between the last checkpoint and its export
+            self._export(trainer)
+
+    def _export(self, trainer: pl.Trainer) -> None:
+        if trainer.is_global_zero and self.agent is not None:
+            self.agent.save(self.run.model)

@@ -1,12 +1,14 @@
 """A Lightning trainer, with the callbacks that every stage of a run shares."""
 
 import logging
+import signal
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pytorch_lightning as pl
-from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 from rich.console import Console
 
 from regrow.errors import RegrowError
@@ -63,4 +65,11 @@ def fit(
     ]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")  # advice on data loaders
-        trainer.fit(module, ckpt_path=run.checkpoint if run.checkpoint.exists() else None)
+        try:
+            trainer.fit(module, ckpt_path=run.checkpoint if run.checkpoint.exists() else None)
+        except SIGTERMException:  # its exit status of 0 would tell a scheduler that the run is done
+            sys.exit(128 + signal.SIGTERM)
+        except SystemExit as stop:
+            if isinstance(stop.__context__, KeyboardInterrupt):  # which Lightning turns into a silent failure
+                raise KeyboardInterrupt from stop
+            raise

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from rich.console import Console
 
-from regrow.cloud import Scene
 from regrow.env.cutting import Patches
+from regrow.env.dataset import CutScene
 from regrow.env.graph import Truth
 from regrow.env.region_preprocessing import RegionPreprocessing
 from regrow.errors import RegrowError
@@ -21,7 +21,7 @@ from regrow.training.run_folder import RunFolder
 def fit_merger(
     preprocessing: RegionPreprocessing,
     patches: list[tuple[Patches, Truth]],
-    scenes: list[Scene],
+    scenes: list[CutScene],
     config: Config,
     run: RunFolder,
     console: Console,
@@ -40,14 +40,10 @@ def fit_merger(
                 "the merger trains in one process: train it first, then pass init= and merger.total_steps=0"
             )
         run.write_config(config)
-        cuts = [preprocessing.cutter(scene.cloud) for scene in scenes]
         module = MergerTraining(preprocessing.merger, patches[kept:], settings, config["seed"], config["init"] is None)
 
         def play() -> Iterable[Outcome]:
-            return (
-                Outcome(scene, cut_at_threshold(preprocessing.nodes_of(cut)))
-                for scene, cut in zip(scenes, cuts, strict=True)
-            )
+            return (Outcome(each.scene, cut_at_threshold(preprocessing.nodes_of(each.first))) for each in scenes)
 
         fit(trainer, module, play, config, run.merger, console)
     return patches[:kept] or patches

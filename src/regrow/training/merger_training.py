@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pytorch_lightning as pl
@@ -40,11 +40,21 @@ class MergerSettings:
         require_count("merger.batch_pairs", self.batch_pairs)
 
 
+class Round(TypedDict):
+    """All that one round of merging depends on, and how many lessons it gave."""
+
+    weights: dict[str, torch.Tensor]
+    seeds: list[int]
+    guidance: float
+    lessons: int
+
+
 class MergerTraining(pl.LightningModule):
     """One thread merges scenes with a copy of the network, while another learns from a memory of such merges.
 
     So the network is trained on the regions that its own mistakes produce. A `fresh` one starts with help from
-    the true answers, which fades over the first twentieth of the run. The memory is not part of a checkpoint.
+    the true answers, which fades over the first twentieth of the run.
+    The memory is too large for a checkpoint, which holds the few rounds of merging that make it again.
     """
 
     def __init__(
@@ -54,6 +64,7 @@ class MergerTraining(pl.LightningModule):
         self.automatic_optimization = False
         self.merger, self.scenes, self.settings, self.seed, self.fresh = merger, scenes, settings, seed, fresh
         self.memory: deque[Lesson] = deque(maxlen=MEMORY)
+        self.rounds: list[Round] = []  # those that still have lessons in the memory
         self.steps = 0
         self.metrics: dict[str, float] = {}
 
@@ -67,6 +78,10 @@ class MergerTraining(pl.LightningModule):
         self.trainer.should_stop = self.steps >= self.settings.total_steps
         self.threads = torch.get_num_threads()
         torch.set_num_threads(max(1, self.threads // 2))  # each of the two threads gets its share
+        for past in self.rounds:
+            merger = deepcopy(self.merger)
+            merger.load_state_dict(past["weights"])
+            self.memory += self._merge_scenes(merger, past["seeds"], past["guidance"])[1]
 
     def on_train_end(self) -> None:
         torch.set_num_threads(self.threads)
@@ -77,7 +92,7 @@ class MergerTraining(pl.LightningModule):
         count = min(SCENES_PER_EPOCH, settings.total_steps - self.steps)
         guidance = max(0, 1 - 20 * progress) * self.fresh
         if not self.memory:
-            self.memory += self._merge_scenes(self.merger, rng.integers(2**31, size=count), guidance)
+            self._remember(*self._merge_scenes(deepcopy(self.merger), _seeds(rng, count), guidance))
             if self.fresh and not self.steps:
                 everything = side_by_side(list(self.memory))
                 self.merger.region_scale.measure(everything.regions.to(self.device))
@@ -87,9 +102,9 @@ class MergerTraining(pl.LightningModule):
         rate = settings.learning_rate * warm * (1 - progress)
         self.trainer.optimizers[0].param_groups[0]["lr"] = rate
         with ThreadPoolExecutor(1) as pool:
-            merged = pool.submit(self._merge_scenes, deepcopy(self.merger), rng.integers(2**31, size=count), guidance)
+            merged = pool.submit(self._merge_scenes, deepcopy(self.merger), _seeds(rng, count), guidance)
             losses = [self.update(self._draw_batch(rng)) for _ in range(count * settings.updates)]
-        self.memory += merged.result()
+        self._remember(*merged.result())
 
         self.steps += count
         self.trainer.should_stop |= self.steps >= settings.total_steps
@@ -111,12 +126,18 @@ class MergerTraining(pl.LightningModule):
         optimizer.step()
         return loss.item()
 
-    def _merge_scenes(self, merger: Merger, seeds: np.ndarray, guidance: float) -> list[Lesson]:
+    def _merge_scenes(self, merger: Merger, seeds: list[int], guidance: float) -> tuple[Round, list[Lesson]]:
         lessons = []
         for seed in seeds:
             patches, truth = self.scenes[seed % len(self.scenes)]
             lessons += merge_for_lessons(merger, patches, truth, guidance, seed)
-        return lessons
+        return Round(weights=merger.state_dict(), seeds=seeds, guidance=guidance, lessons=len(lessons)), lessons
+
+    def _remember(self, latest: Round, lessons: list[Lesson]) -> None:
+        self.memory += lessons
+        self.rounds.append(latest)
+        while sum(past["lessons"] for past in self.rounds[1:]) >= MEMORY:
+            del self.rounds[0]
 
     def _draw_batch(self, rng: np.random.Generator) -> Lesson:
         """The first levels are large and easy. Draw them less often, so that most of the work goes to whole parts."""
@@ -128,6 +149,12 @@ class MergerTraining(pl.LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["regrow"] = {"steps": self.steps}
+        if self.steps < self.settings.total_steps:
+            checkpoint["regrow"]["rounds"] = self.rounds
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.steps = checkpoint["regrow"]["steps"]
+        self.steps, self.rounds = checkpoint["regrow"]["steps"], checkpoint["regrow"].get("rounds", [])
+
+
+def _seeds(rng: np.random.Generator, count: int) -> list[int]:
+    return list(map(int, rng.integers(2**31, size=count)))

@@ -1,5 +1,6 @@
 """One training run, from its config to its folder."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytorch_lightning as pl
 import torch
 from rich.console import Console
 
-from regrow.env.dataset import Prepared, assemble_graphs, load_graphs, load_patches, prepare
+from regrow.env.dataset import CutScene, Prepared, assemble_graphs, load_graphs, load_patches, prepare
 from regrow.env.region_preprocessing import RegionPreprocessing
 from regrow.env.rewards.base import Reward
 from regrow.env.vector import RegionGrowingVectorEnv
@@ -30,7 +31,14 @@ from regrow.training.wandb_run import log_results, wandb_logger
 
 def train(config: Config, run: RunFolder, console: Console) -> float:
     """Train, or go on from the folder's checkpoint. Return the final mean reward on the validation scenes."""
-    run.check_same_run(config)
+    trainer = make_trainer(config["trainer"], run.path)
+    console.quiet = not trainer.is_global_zero
+    with run.claimed() if trainer.is_global_zero else nullcontext():
+        run.check_same_run(config)
+        return _train(trainer, config, run, console)
+
+
+def _train(trainer: pl.Trainer, config: Config, run: RunFolder, console: Console) -> float:
     import_modules(config)
     require_count("seed", config["seed"], 0)
     require_count("validations", config["validations"])
@@ -39,8 +47,6 @@ def train(config: Config, run: RunFolder, console: Console) -> float:
     torch.manual_seed(config["seed"])
     agent = make_agent(config, run.model if run.model.exists() else config["init"])
     settings, reward = build(config["algo"], PPOSettings), build(config["reward"], Reward)
-    trainer = make_trainer(config["trainer"], run.path)
-    console.quiet = not trainer.is_global_zero
 
     training = scene_entries(config["scenes"], "train", config["max_scenes"])
     held_out = scene_entries(config["validation_scenes"] or config["scenes"], "validation", config["max_scenes"])
@@ -52,13 +58,15 @@ def train(config: Config, run: RunFolder, console: Console) -> float:
     if isinstance(preprocessing, RegionPreprocessing):
         with counting(console, "cutting scenes", len(training)) as tick:
             patches = load_patches(training, preprocessing.cutter, cache_dir, tick)
-        patches = fit_merger(preprocessing, patches, scenes, config, run, console)
+        cut = [CutScene(scene, preprocessing) for scene in scenes]
+        patches = fit_merger(preprocessing, patches, cut, config, run, console)
         with counting(console, "merging scenes", len(patches)) as tick:
             graph, truth = assemble_graphs(patches, preprocessing, tick)
+        validation = [scene.prepare() for scene in cut]
     else:
         with counting(console, "preparing scenes", len(training)) as tick:
             graph, truth = load_graphs(training, preprocessing, cache_dir, tick)
-    validation = [prepare(scene, preprocessing) for scene in scenes]
+        validation = [prepare(scene, preprocessing) for scene in scenes]
     env = RegionGrowingVectorEnv(agent.task, graph, truth, reward, config["env"]["num_envs"])
     if config["imitation"]["episodes"] and not run.checkpoint.exists():
         with counting(console, "searching", config["imitation"]["episodes"]) as tick:

@@ -1,6 +1,7 @@
 """The folder of one training run, and the rule that a run never overwrites another."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ import yaml
 
 from regrow.errors import RegrowError
 from regrow.io.atomic import atomic_write
+from regrow.io.leftovers import remove_leftovers
 from regrow.io.model_file import MODEL_NAME
 from regrow.plots.runs import flatten
+from regrow.training.locking import sole_writer
 
 # Settings that do not change what has been learned so far.
 MAY_CHANGE = ("resume", "cache_dir", "validations", "checkpoint_seconds", "logger.", "trainer.", "algo.total_steps")
@@ -40,6 +43,15 @@ class RunFolder:
     def merger(self) -> "RunFolder":
         """Where the merger's own metrics and checkpoint go."""
         return RunFolder(self.path / "merger")
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other jobs out, and clear away the files that a killed one had half written."""
+        with sole_writer(self.path):
+            for stage in (self, self.merger):
+                remove_leftovers(stage.path)
+                remove_leftovers(stage.checkpoint.parent)
+            yield
 
     def read_config(self) -> dict[str, Any]:
         try:

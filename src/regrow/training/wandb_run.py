@@ -40,6 +40,9 @@ def wandb_run(folder: Path, config: Mapping[str, Any]) -> Iterator[Any]:
     require_choice("logger.wandb.mode", options["mode"], ("offline", "online", "disabled"))
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # on by default, even offline
     os.environ.setdefault("WANDB_SILENT", str(options["mode"] != "online").lower())
+    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (pathlib's raises where there is no home)
+        for name in ("WANDB_DATA_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"):
+            os.environ.setdefault(name, str(folder / "wandb"))
     import wandb
 
     # The id lives in the folder, so that a resumed run continues its curves.
