@@ -8,10 +8,11 @@ hydra:
   mode: MULTIRUN
   sweep:
     dir: outputs/search/${hydra.sweeper.study_name}
-    subdir: ${now:%Y-%m-%d_%H-%M-%S}_${hydra.job.num}
+    subdir: ${hydra.sweeper.study_name}_${oc.select:hydra.callbacks.study.trials.${hydra.job.num}}
   callbacks:
     study:
       _target_: regrow.training.search.Study
+      trials: []  # it fills in each job's trial number
   sweeper:
     study_name: ppo
     storage: sqlite:///${hydra.sweep.dir}/study.db

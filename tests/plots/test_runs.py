@@ -74,6 +74,12 @@ def test_labels_name_what_differs_and_never_merge_experiments(tmp_path):
         sizes("rate")
 
 
+def test_labels_round_numbers_that_stay_apart(tmp_path):
+    for rate in (0.0012345678, 0.50001, 0.50002):
+        write_run(tmp_path / str(rate), rate=rate)
+    assert list(group_runs(find_runs(tmp_path))) == ["algo.rate=0.00123", "algo.rate=0.50001", "algo.rate=0.50002"]
+
+
 def test_a_repeated_seed_counts_once(tmp_path):
     for name, rows in {"a": 10, "b": 10, "c": 4}.items():
         write_run(tmp_path / name, steps=STEPS[:rows])

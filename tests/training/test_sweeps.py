@@ -54,6 +54,11 @@ def test_a_search_stores_resumes_and_prints_overrides_that_run(tmp_path, capsys)
     study = optuna.load_study(study_name="ppo", storage=f"sqlite:///{tmp_path}/study.db")
     assert len(study.trials) == len(list(tmp_path.glob("*/model.safetensors"))) == 3
 
+    trials = pd.read_csv(tmp_path / "trials.csv")
+    assert trials["reward"].is_monotonic_decreasing and (tmp_path / "trials.png").exists()
+    for folder, reward in zip(trials["folder"], trials["reward"], strict=True):
+        assert pd.read_csv(tmp_path / folder / "validation.csv")["reward"].mean() == pytest.approx(reward)
+
     _, *best = shlex.split(capsys.readouterr().out.splitlines()[-1])
     succeed(*best, f"hydra.run.dir={tmp_path / 'best'}")
     assert pd.read_csv(tmp_path / "best" / "validation.csv")["reward"].mean() == pytest.approx(study.best_value)
@@ -62,7 +67,8 @@ def test_a_search_stores_resumes_and_prints_overrides_that_run(tmp_path, capsys)
 
 def test_a_diverged_trial_does_not_end_a_search(tmp_path):
     diverging = [*QUICK, "algo.learning_rate=1e30"]
-    succeed("train", "search=ppo", *diverging, "hydra.sweeper.n_trials=2", f"hydra.sweep.dir={tmp_path}")
+    search = ["search=ppo", "hydra.sweeper.n_trials=2", f"hydra.sweep.dir={tmp_path}"]
+    assert "every trial has diverged" in refusal("train", *search, *diverging)
     study = optuna.load_study(study_name="ppo", storage=f"sqlite:///{tmp_path}/study.db")
     assert [trial.value for trial in study.trials] == [-1, -1]
     assert "diverged" in refusal("train", *diverging, f"hydra.run.dir={tmp_path / 'alone'}")

@@ -14,8 +14,6 @@ from regrow.training.terminal import terminal
 if TYPE_CHECKING:
     from regrow.training.run_folder import RunFolder
 
-WORST_SCORE = -1.0  # of a diverged trial: one NaN would end an Optuna search
-
 
 def main(arguments: list[str]) -> None:
     run_with_hydra("train", job, arguments)
@@ -26,6 +24,7 @@ def job(config: dict[str, Any], folder: Path) -> float:
     from regrow.training.fitting import spawns_processes
     from regrow.training.run import train
     from regrow.training.run_folder import RunFolder
+    from regrow.training.search import WORST_SCORE
 
     console, sweeping = terminal(), HydraConfig.get().mode == RunMode.MULTIRUN
     if config["resume"] is not None:

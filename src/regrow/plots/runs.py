@@ -115,4 +115,13 @@ def _label(design: dict[str, Any], designs: list[dict[str, Any]], by: Sequence[s
     for tier in ([key for key in keys if key.startswith("names.")], keys):
         alike = [other for other in designs if all(other.get(key) == design.get(key) for key in shown)]
         shown += [key for key in tier if any(repr(other.get(key)) != repr(design.get(key)) for other in alike)]
-    return ", ".join(f"{key.removeprefix('names.')}={design.get(key)}" for key in shown or ["names.network"])
+    values = {key: _brief(design.get(key), [other.get(key) for other in designs]) for key in shown or ["names.network"]}
+    return ", ".join(f"{key.removeprefix('names.')}={value}" for key, value in values.items())
+
+
+def _brief(value: Any, among: list[Any]) -> Any:
+    """A search draws numbers of 17 digits. Keep three, where those tell the value from the others."""
+    if not isinstance(value, float):
+        return value
+    alike = {other for other in among if isinstance(other, float) and f"{other:.3g}" == f"{value:.3g}"}
+    return float(f"{value:.3g}") if len(alike) == 1 else value

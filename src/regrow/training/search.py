@@ -1,44 +1,109 @@
-"""Keep an Optuna study across calls, and print its best overrides."""
+"""Keep an Optuna study across calls, and report its trials."""
 
+import logging
 import shlex
+import sys
+import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, read_write
 
-from regrow.errors import import_extra
+from regrow.errors import RegrowError, import_extra
+from regrow.io.atomic import atomic_write
+from regrow.training.locking import sole_writer
+from regrow.training.overrides import as_typed
+
+WORST_SCORE = -1.0  # of a diverged trial: one NaN would end the search
 
 
 class Study(Callback):
+    """Hydra numbers the jobs of every call from 0. `trials` maps those numbers to the trials', which name folders."""
+
+    def __init__(self, trials: object) -> None:
+        """Only the config reads `trials`."""
+
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        """Hydra's sweeper runs `n_trials` more on every call. Make that the total instead."""
+        self.folder = Path(config.hydra.sweep.dir)
+        try:
+            with ExitStack() as stack:
+                stack.enter_context(sole_writer(self.folder))
+                self._open(config)
+                self._plan(config)
+                self.held = stack.pop_all()
+        except RegrowError as error:
+            sys.exit(f"regrow: error: {error}")  # Hydra turns an Exception from a callback into a warning
+
+    def _open(self, config: DictConfig) -> None:
+        for chatty in ("alembic", "matplotlib"):  # Hydra shows every library's notes during a sweep
+            logging.getLogger(chatty).setLevel(logging.WARNING)
         optuna = import_extra("optuna", "sweeps")
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sweeper = config.hydra.sweeper
-        Path(config.hydra.sweep.dir).mkdir(parents=True, exist_ok=True)
         self.study = optuna.create_study(
-            study_name=sweeper.study_name,
-            storage=sweeper.storage,
-            direction="maximize",
-            load_if_exists=True,
+            study_name=sweeper.study_name, storage=sweeper.storage, direction="maximize", load_if_exists=True
         )
         self.overrides = sorted(config.hydra.overrides.task)
-        done = sum(trial.value is not None for trial in self.study.trials)
         earlier = self.study.user_attrs.get("overrides")
-        if done and earlier != self.overrides:
-            # Hydra turns an Exception from a callback into a warning and carries on.
-            raise SystemExit(
-                f"regrow: error: the study in {config.hydra.sweep.dir} searched with {' '.join(earlier)}:"
+        if self._finished() and earlier != self.overrides:
+            raise RegrowError(
+                f"the study in {self.folder} searched with {shlex.join(map(as_typed, earlier))}:"
                 " give this search its own hydra.sweeper.study_name"
             )
+        for trial in self.study.get_trials(states=[optuna.trial.TrialState.RUNNING]):  # its process was killed
+            if earlier == self.overrides:
+                self._go_on_with(trial)
+            self.study.tell(trial.number, state=optuna.trial.TrialState.FAIL)
         self.study.set_user_attr("overrides", self.overrides)
-        with read_write(sweeper):
-            sweeper.n_trials = max(0, sweeper.n_trials - done)
+
+    def _go_on_with(self, killed: Any) -> None:
+        """Optuna cannot restart a trial. So queue a new one with the same settings, which resumes in its folder."""
+        self.study.set_user_attr(f"continues_{len(self.study.trials)}", self._origin(killed.number))
+        with warnings.catch_warnings(action="ignore"):  # Optuna 2 calls it experimental
+            self.study.enqueue_trial(killed.params)
+
+    def _origin(self, number: int) -> int:
+        return int(self.study.user_attrs.get(f"continues_{number}", number))
+
+    def _finished(self) -> list[Any]:
+        return [trial for trial in self.study.trials if trial.value is not None]
+
+    def _plan(self, config: DictConfig) -> None:
+        """Hydra's sweeper runs `n_trials` more on every call. Make that the total instead."""
+        trials, count = self.study.trials, max(0, config.hydra.sweeper.n_trials - len(self._finished()))
+        queued = [self._origin(trial.number) for trial in trials if trial.state.name == "WAITING"]
+        numbers = [*queued, *range(len(trials), len(trials) + count)]
+        with read_write(config.hydra):
+            config.hydra.sweeper.n_trials = count
+            config.hydra.overrides.hydra.append(f"hydra.callbacks.study.trials={numbers}")
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
-        best = self.study.best_trial
-        fixed = [word for word in self.overrides if word.partition("=")[0] not in {"search", *best.params}]
-        found = [f"{key}={value}" for key, value in best.params.items()]
-        print(f"Best validation reward {best.value:.4f}, in trial {best.number}:")
-        print(shlex.join(["regrow", "train", *fixed, *found]))
+        with self.held:
+            self._report()
+
+    def _report(self) -> None:
+        import pandas as pd
+
+        from regrow.io.object_table import write_table
+        from regrow.plots.trials import search_figure
+
+        trials = sorted(self._finished(), key=lambda trial: -trial.value)
+        if trials[0].value == WORST_SCORE:
+            sys.exit("regrow: error: every trial has diverged: search lower learning rates")
+        rows = []
+        for trial in trials:
+            number, reward = self._origin(trial.number), None if trial.value == WORST_SCORE else trial.value
+            folder = f"{self.study.study_name}_{number}"
+            rows.append({"trial": number, "reward": reward, "folder": folder, **trial.params})
+        table, picture = self.folder / "trials.csv", self.folder / "trials.png"
+        write_table(table, pd.DataFrame(rows).to_dict("list"))
+        with atomic_write(picture) as file:
+            search_figure(pd.DataFrame(rows)).savefig(file, format="png", dpi=150)
+
+        best = trials[0].params
+        fixed = [as_typed(word) for word in self.overrides if word.partition("=")[0] not in {"search", *best}]
+        print(f"Trials: {table}\nPicture: {picture}\nBest model: {self.folder / rows[0]['folder']}")
+        print(f"Its validation reward is {trials[0].value:.4f}. To train with its settings:")
+        print(shlex.join(["regrow", "train", *fixed, *(f"{key}={value}" for key, value in best.items())]))
