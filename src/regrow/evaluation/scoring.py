@@ -10,7 +10,7 @@ import pandas as pd
 from regrow.cloud import Scene
 from regrow.env.dataset import Prepared
 from regrow.evaluation.metrics import clustering_metrics, overlap_metrics
-from regrow.io.atomic import atomic_write
+from regrow.io.object_table import write_table
 from regrow.segmentation.episode import Player, play
 
 
@@ -34,6 +34,5 @@ def score_table(outcomes: Iterable[Outcome], clustering: bool = True) -> pd.Data
 
 
 def write_scores(path: Path, scores: pd.DataFrame) -> None:
-    """Write a CSV file. A scene name that a spreadsheet would take for a formula gets a leading apostrophe."""
-    with atomic_write(path) as file:
-        scores.rename(index=lambda name: f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name).to_csv(file)
+    """Write a CSV file whose first column is the scenes' names."""
+    write_table(path, scores.reset_index().to_dict("list"))
