@@ -80,7 +80,7 @@ class Cloud:
     fields: dict[str, np.ndarray] = field(default_factory=dict)  # other per-point values, with their names and types
     skin: Skin | None = None
     face_fields: dict[str, np.ndarray] = field(default_factory=dict)  # per-face values; colour is red, green and blue
-    # What a format needs to write itself back, and "up" ("+y") where the format defines it.
+    # What a format needs to write itself back, and "up" ("+y") and "unit" ("ft") where the file declares them.
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:

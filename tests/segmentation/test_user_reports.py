@@ -3,6 +3,7 @@
 import csv
 import tracemalloc
 
+import laspy
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -127,3 +128,21 @@ def test_the_objects_are_listed(tmp_path):
     box = [float(carton[name]) for name in ("centre_x", "centre_y", "centre_z", "length", "width", "height")]
     assert box == pytest.approx([3, 2.35, 0.85, 0.4, 0.3, 0.3], abs=0.07)
     assert carton["kind"] == "object" and 0.5 < float(carton["confidence"]) <= 1
+
+
+FEET_WKT = (
+    'COMPD_CS["a",PROJCS["b",GEOGCS["c",UNIT["degree",0.0174532925199433]],UNIT["US survey foot",0.304800609601219]],'
+    'VERT_CS["d",UNIT["metre",1]]]'
+)
+FEET_KEYS = np.array([1, 1, 0, 1, 3076, 0, 1, 9002], "<u2").tobytes()
+
+
+@pytest.mark.parametrize(("record", "content"), [(2112, FEET_WKT.encode() + b"\0"), (34735, FEET_KEYS)])
+def test_feet_that_a_las_file_declares_are_used(tmp_path, record, content):
+    scan = laspy.create(point_format=0)
+    scan.header.scales = np.full(3, 0.001)
+    scan.xyz = XYZ[::3] / 0.3048
+    scan.vlrs.append(laspy.VLR("LASF_Projection", record, record_data=content))
+    scan.write(tmp_path / "scan.las")
+    cloud = regrow.read(tmp_path / "scan.las")
+    assert regrow.segment(cloud).frame.unit == "ft" and regrow.segment(cloud, unit="m").frame.unit == "m"

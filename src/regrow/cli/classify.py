@@ -25,7 +25,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--time-limit", type=float, metavar="S", help="seconds for each object (default: the model's)")
     parser.add_argument("--learn", action="store_true", help="found classes for objects that fit none, and save them")
     parser.add_argument("--save", type=Path, metavar="FILE", help="with --learn: a new .safetensors file to save in")
-    options = parser.parse_intermixed_args(arguments)
+    options = parser.parse(arguments)
     if options.time_limit is not None:
         require_positive("--time-limit", options.time_limit)
     if options.learn and options.time_limit is not None:
