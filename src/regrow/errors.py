@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
 from types import ModuleType
+from typing import TypeGuard
 
 
 class RegrowError(ValueError):
@@ -39,17 +40,30 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise RegrowError(f"this needs {module}: run pip install '.[{extra}]' in the regrow checkout") from error
 
 
+def is_number(value: object, whole: bool = False) -> TypeGuard[float]:
+    """NumPy's numbers count. True and False, which YAML makes of `yes` and `no`, do not."""
+    return isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+
+
 def require_count(name: str, value: object, least: int = 1) -> None:
     """Refuse a setting that is not a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if not is_number(value, whole=True) or value < least:
         raise RegrowError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
 def require_positive(name: str, value: object, most: float = float("inf")) -> None:
     """Refuse a setting that is not a number above 0 and up to `most`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= most:
+    if not is_number(value) or not 0 < value <= most:
         bound = f" and at most {most:g}" if most < float("inf") else ""
         raise RegrowError(f"{name} must be a number above 0{bound}, not {value!r}")
+
+
+def require_between(name: str, value: object, low: float, high: float) -> None:
+    """Refuse a setting that is not a number in [low, high]. Whole bounds, given as ints, ask for a whole number."""
+    whole = isinstance(low, int)
+    if not is_number(value, whole) or not low <= value <= high:
+        noun = "whole number" if whole else "number"
+        raise RegrowError(f"{name} must be a {noun} from {low:,.10g} to {high:,.10g}, not {value!r}")
 
 
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -23,6 +23,8 @@ def build(spec: Spec, kind: type, *arguments: object) -> Any:
         try:
             importlib.import_module(module)
         except ModuleNotFoundError as error:
+            if not str(error.name).startswith("regrow."):
+                raise RegrowError(f"{target!r} needs {error.name}, which is not installed") from error
             raise RegrowError(f"{target!r} is not part of this version of regrow") from error
     if module not in sys.modules:
         raise RegrowError(f"{target!r} is not part of regrow: import its module first, or pass imports=[{module}]")

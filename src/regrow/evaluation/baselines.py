@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from numbers import Real
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,11 +13,12 @@ from regrow.cloud import NONE, Cloud, look_up
 from regrow.env.episodes import Episodes, begin
 from regrow.env.growers.smooth import SmoothGrower
 from regrow.env.preprocessing import Preprocessing
-from regrow.errors import RegrowError, require_count
+from regrow.errors import require_count, require_positive
 from regrow.geometry.thinning import draw_sample, thin, usable
 from regrow.parallel import kernel, thread_count
 
 RANSAC_TRIALS = 1000
+LONGEST = 1e6  # of the settings that are lengths, in any unit
 
 
 class Baseline(ABC):
@@ -44,7 +44,8 @@ class PlanesDbscan(Baseline):
     min_segment: int  # voxels in the smallest cluster that is kept
 
     def __post_init__(self) -> None:
-        _require_positive(voxel=self.voxel, distance=self.distance, eps=self.eps)
+        for name in ("voxel", "distance", "eps"):
+            require_positive(name, getattr(self, name), LONGEST)
         require_count("planes", self.planes, 0)
         require_count("min_points", self.min_points)
         require_count("min_segment", self.min_segment)
@@ -96,7 +97,8 @@ class RegionGrowing(Baseline):
 
     def __post_init__(self) -> None:
         self._preprocessing()
-        _require_positive(angle_degrees=self.angle_degrees, curvature=self.curvature)
+        require_positive("angle_degrees", self.angle_degrees, 180)
+        require_positive("curvature", self.curvature)
         require_count("min_segment", self.min_segment)
 
     def _preprocessing(self) -> Preprocessing:
@@ -116,12 +118,6 @@ class RegionGrowing(Baseline):
             grower.grow(graph, episodes, lane, parameters)
             labels[episodes.region[0, : episodes.region_size[0]]] = turn
         return nodes.point_labels(_without_small(labels, self.min_segment))
-
-
-def _require_positive(**settings: object) -> None:
-    for name, value in settings.items():
-        if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-            raise RegrowError(f"{name} must be a number above 0, not {value!r}")
 
 
 def _without_small(labels: np.ndarray, least: int) -> np.ndarray:

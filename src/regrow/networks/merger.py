@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from regrow.errors import require_count
+from regrow.errors import require_between
 from regrow.geometry.region_features import PAIR_FEATURES, REGION_FEATURES
 
 BLOCK = 8192  # pairs at a time, so that a large scene's intermediate values stay in the cache
@@ -74,8 +74,8 @@ def _with_ends(pairs: Tensor, ends: Tensor, index: Tensor) -> Tensor:
 class Merger(nn.Module):
     def __init__(self, width: int = 64, layers: int = 3) -> None:
         super().__init__()
-        require_count("the merger's width", width)
-        require_count("the merger's layers", layers)
+        require_between("the merger's width", width, 1, 1024)  # a model file must not ask for all memory
+        require_between("the merger's layers", layers, 1, 32)
         self.region_scale, self.pair_scale = Standardise(REGION_FEATURES), Standardise(PAIR_FEATURES)
         self.region_input = nn.Sequential(
             nn.Linear(REGION_FEATURES, 2 * width), nn.ReLU(inplace=True), nn.Linear(2 * width, width)

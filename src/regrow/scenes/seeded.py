@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from regrow.cloud import Scene
-from regrow.errors import RegrowError, require_choice
+from regrow.errors import RegrowError, require_between, require_choice
 from regrow.scenes.sources import SceneEntry, SceneSource, Split
 
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -22,13 +22,13 @@ ROOM_EDGES = (1.0, 100.0)  # metres
 
 def check_option(name: str, value: Any, low: float, high: float, length: int | None = None) -> None:
     """Refuse a value that is not a number, or a list of `length` numbers, in [low, high]. Int bounds ask for ints."""
-    whole = isinstance(low, int)
-    numbers = list(value) if length and isinstance(value, Sequence) else [value]
-    kinds = (int,) if whole else (int, float)
-    if len(numbers) != (length or 1) or not all(type(each) in kinds and low <= each <= high for each in numbers):
-        noun = "whole number" if whole else "number"
-        wanted = f"a list of {length} {noun}s" if length else f"a {noun}"
-        raise RegrowError(f"scenes.{name} must be {wanted} from {low:,} to {high:,}, not {value!r}")
+    if length is None:
+        require_between(f"scenes.{name}", value, low, high)
+    elif not isinstance(value, Sequence) or len(value) != length:
+        raise RegrowError(f"scenes.{name} must be a list of {length} numbers, not {value!r}")
+    else:
+        for each in value:
+            require_between(f"each of scenes.{name}", each, low, high)
 
 
 def check_range(name: str, value: Any, low: float, high: float) -> None:

@@ -1,0 +1,28 @@
+import sys
+
+import numpy as np
+import pytest
+
+from regrow.errors import RegrowError, require_between
+from regrow.parts import build
+
+
+def test_a_missing_library_is_told_from_a_missing_part(monkeypatch):
+    with pytest.raises(RegrowError, match="not part of this version"):
+        build({"_target_": "regrow.scenes.gardens.Gardens"}, object)
+    monkeypatch.delitem(sys.modules, "regrow.evaluation.baselines", raising=False)
+    monkeypatch.setitem(sys.modules, "sklearn.cluster", None)
+    with pytest.raises(RegrowError, match=r"needs sklearn\.cluster"):
+        build({"_target_": "regrow.evaluation.baselines.PlanesDbscan"}, object)
+
+
+def test_a_model_file_cannot_ask_for_a_vast_merger():
+    with pytest.raises(RegrowError, match="width must be a whole number from 1 to 1,024"):
+        build({"_target_": "regrow.networks.merger.Merger", "width": 10**5}, object)
+
+
+@pytest.mark.parametrize("value", [True, 2.0, "2", None, np.nan, 0, 4])
+def test_whole_bounds_ask_for_a_whole_number_between_them(value):
+    require_between("size", np.int16(3), 1, 3)
+    with pytest.raises(RegrowError, match="size must be a whole number from 1 to 3"):
+        require_between("size", value, 1, 3)
