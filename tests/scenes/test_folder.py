@@ -52,3 +52,14 @@ def test_bad_settings(tmp_path):
         Folder(tmp_path, validation_share=20)
     with pytest.raises(RegrowError, match="holds no scenes"):
         Folder(tmp_path).entries("train")
+
+
+def test_formats_that_cannot_hold_labels_are_passed_over(tmp_path):
+    assert names(Folder(make(tmp_path, "room.txt", "room.OBJ", "room.stl", "raw/room.ptx")), "test") == ["room"]
+
+
+def test_linked_folders_are_entered_and_no_scene_counts_twice(tmp_path):
+    make(tmp_path, "elsewhere/deep/a.csv", "scenes/first/b.csv")
+    (tmp_path / "scenes/site").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "scenes/latest").symlink_to("first")
+    assert names(Folder(tmp_path / "scenes"), "test") == ["first/b", "site/deep/a"]

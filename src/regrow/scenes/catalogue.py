@@ -1,6 +1,5 @@
 """A catalogue of furniture: a folder of meshes, Sweet Home 3D libraries, or both."""
 
-import hashlib
 import logging
 from collections import defaultdict
 from pathlib import Path
@@ -8,10 +7,11 @@ from pathlib import Path
 from numpy.random import Generator
 
 from regrow.errors import RegrowError
+from regrow.scenes.folder import below
 from regrow.scenes.heights import Heights
 from regrow.scenes.models import UP_TO_Z, USUAL_UP, Model
 from regrow.scenes.shapes import Triangles
-from regrow.scenes.sources import Split
+from regrow.scenes.sources import Split, lot
 from regrow.scenes.sweethome import read_library
 
 LIBRARY = ".sh3f"
@@ -28,16 +28,13 @@ def catalogue_files(root: Path) -> list[Path]:
         if root.suffix.lower() != LIBRARY:
             raise RegrowError(f"{root}: a catalogue is a folder or a {LIBRARY} file")
         return [root]
-    # Two patterns, since ** alone does not enter a category that is a link to a folder.
-    found = {*root.glob("*"), *root.glob("*/**/*")}
-    visible = (file for file in found if not any(part.startswith(".") for part in file.relative_to(root).parts))
-    return sorted(file for file in visible if file.suffix.lower() in (*USUAL_UP, LIBRARY) and file.is_file())
+    return [file for file in below(root, "*") if file.suffix.lower() in (*USUAL_UP, LIBRARY) and file.is_file()]
 
 
 def _mesh_model(root: Path, file: Path, heights: Heights, up: str | None) -> Model:
     relative = file.relative_to(root)
-    category, *below = relative.parent.parts or (root.resolve().name,)
-    found = heights.find(category, below[0] if below else "")
+    category, *deeper = relative.parent.parts or (root.resolve().name,)
+    found = heights.find(category, deeper[0] if deeper else "")
     if found is None:
         raise RegrowError(
             f"{file.parent}: {heights.path} has no heights for the category {category!r}: "
@@ -69,7 +66,7 @@ class Catalogue:
             raise RegrowError(f"{root}: holds no usable furniture ({', '.join((*USUAL_UP, LIBRARY))})")
 
         # By name and not by seed, so that runs with different seeds share one test set of furniture.
-        names = sorted({model.name for model in models}, key=lambda name: hashlib.sha256(ascii(name).encode()).digest())
+        names = sorted({model.name for model in models}, key=lot)
         held = max(1, int(held_out * len(names))) if held_out and len(names) >= 3 else 0
         split_of = dict.fromkeys(names[:held], "validation") | dict.fromkeys(names[held : 2 * held], "test")
         self._splits: dict[str, list[Model]] = defaultdict(list)

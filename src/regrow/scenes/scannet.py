@@ -11,7 +11,7 @@ from regrow.cloud import NONE, Cloud, Scene
 from regrow.errors import RegrowError, naming
 from regrow.io import read
 from regrow.io.files import parsing
-from regrow.scenes.folder import STRUCTURE_CLASSES, HoldOut, existing, visible
+from regrow.scenes.folder import STRUCTURE_CLASSES, HoldOut, below, existing, visible
 from regrow.scenes.sources import SceneEntry, SceneSource, Split
 
 _MESH = "_vh_clean_2.ply"
@@ -32,7 +32,7 @@ class ScanNet(SceneSource):
         self.hold_out = HoldOut(validation_share, seed)
 
     def entries(self, split: Split) -> list[SceneEntry]:
-        folders = {mesh.name.removesuffix(_MESH): mesh.parent for mesh in visible(self.path, f"**/*{_MESH}")}
+        folders = {mesh.name.removesuffix(_MESH): mesh.parent for mesh in below(self.path, f"*{_MESH}")}
         names = [name for name, folder in folders.items() if (folder / f"{name}.aggregation.json").exists()]
         if not names:
             raise RegrowError(f"{self.path}: holds no ScanNet scans: no *{_MESH} beside a *.aggregation.json")

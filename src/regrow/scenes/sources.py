@@ -1,5 +1,6 @@
 """What training and evaluation ask of a set of scenes."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +10,11 @@ from typing import Literal
 from regrow.cloud import Scene
 
 Split = Literal["train", "validation", "test"]
+
+
+def lot(name: object) -> bytes:
+    """A sort key that deals names to splits. Unlike a shuffle, adding one leaves the order of the others alone."""
+    return hashlib.sha256(ascii(name).encode()).digest()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The furniture of scanned scenes, by its role in a room: Sweet Home 3D pieces and procedural ones."""
 
-import hashlib
 import logging
 import re
 from collections import defaultdict
@@ -20,7 +19,7 @@ from regrow.scenes.models import Model
 from regrow.scenes.paint import Painter
 from regrow.scenes.pieces import Body, Piece
 from regrow.scenes.shapes import Triangles
-from regrow.scenes.sources import Split
+from regrow.scenes.sources import Split, lot
 from regrow.scenes.sweethome import read_library
 
 MAX_BYTES = 3_000_000  # larger meshes take too long to parse
@@ -126,7 +125,7 @@ def _families(models: list[Model]) -> list[list[Model]]:
     twins = close[..., :3].all(axis=2) | (measures[:, None, 3] == measures[:, 3])
     count, family = connected_components(alike & (files[:, None] == files) | twins, directed=False)
     families = [[models[row] for row in np.flatnonzero(family == index)] for index in range(count)]
-    return sorted(families, key=lambda members: hashlib.sha256(ascii(members[0].name).encode()).digest())
+    return sorted(families, key=lambda members: lot(members[0].name))
 
 
 @cache
