@@ -8,7 +8,7 @@ import regrow
 from regrow.errors import RegrowError
 from regrow.geometry.frame import UNITS, estimate_frame
 from regrow.io import read_scene
-from shapes import box_faces
+from shapes import box_faces, furnished_room
 
 Y_UP = Rotation.from_euler("x", -90, degrees=True).as_matrix()
 TILTED = Rotation.from_rotvec((1.9, -0.7, 0.4)).as_matrix()
@@ -146,3 +146,10 @@ def test_real_tables_in_the_camera_frame(data):
 def test_a_real_view_of_an_office_has_y_down(data):
     xyz = regrow.read(data / "formats/pcd_organized_nan_office.pcd").xyz
     assert estimate_frame(xyz[np.isfinite(xyz).all(axis=1)]).up == "-y"
+
+
+@pytest.mark.parametrize("unit", ["m", "cm", "mm"])
+def test_a_narrow_house_stands_upright_in_any_metric_unit(unit):
+    house = np.vstack([furnished_room(at, density=400).cloud.xyz + np.array([0, 0, 2.8 * at]) for at in range(3)])
+    frame = estimate_frame(house / UNITS[unit])
+    assert (frame.up, frame.unit) == ("+z", unit)

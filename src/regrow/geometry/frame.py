@@ -44,7 +44,8 @@ def estimate_frame(xyz: np.ndarray, up: str | None = None, unit: str | None = No
     else:
         odds, stance = _likeliest_stance(sketch, vertical, usual_up)
         if vertical is None and stance.rotation[2] @ AXES[usual_up] < ROUGHLY:
-            stance = _ground_storey(xyz, usual_up, UNITS[unit or "m"], odds) or stance
+            units = [unit] if unit else ["m", _likeliest_unit(stance)]
+            stance = _ground_storey(xyz, usual_up, units, odds) or stance
         rotation, unit = stance.rotation, unit or _likeliest_unit(stance)
     return Frame(rotation, UNITS[unit], unit, _name(rotation[2]))
 
@@ -95,12 +96,16 @@ def _likeliest_stance(sketch: Sketch, vertical: np.ndarray | None, usual_up: str
     return max(rated, key=lambda pair: pair[0])
 
 
-def _ground_storey(xyz: np.ndarray, usual_up: str, metres: float, odds: float) -> Stance | None:
-    """A narrow house looks like a row of rooms on its side. Return its lowest storey, if upright that beats `odds`."""
+def _ground_storey(xyz: np.ndarray, usual_up: str, units: list[str], odds: float) -> Stance | None:
+    """A narrow house looks like a row of rooms on its side. Return its lowest storey, if upright that beats `odds`.
+
+    It is measured in the first of `units` that makes it as tall as a house.
+    """
     xyz = xyz[:: 1 + len(xyz) // 100_000]
-    heights = metres * xyz @ AXES[usual_up]
+    heights = xyz @ AXES[usual_up]
     low, high = np.quantile(heights, [0.005, 0.995])
-    if 1.5 * GROUND_STOREY < high - low < TALLEST_ROOM and (sketch := sketch_of(xyz[heights < low + GROUND_STOREY])):
+    fitting = [unit for unit in units if 1.5 * GROUND_STOREY < (high - low) * UNITS[unit] < TALLEST_ROOM]
+    if fitting and (sketch := sketch_of(xyz[heights < low + GROUND_STOREY / UNITS[fitting[0]]])):
         own, stance = _likeliest_stance(sketch, None, usual_up)
         if own > odds and stance.rotation[2] @ AXES[usual_up] > ALIGNED:
             return stance
