@@ -1,15 +1,19 @@
 """The bundled model with default settings."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from sklearn.metrics import adjusted_rand_score
 
 import regrow
-from regrow.cloud import Cloud
+from regrow.cloud import Cloud, Scene
+from regrow.env.dataset import prepare
 from regrow.evaluation.metrics import overlap_metrics
+from regrow.evaluation.scoring import play_scenes
 from regrow.io import read_scene
-from regrow.segmentation.agent import BUNDLED_MODEL
+from regrow.segmentation.agent import BUNDLED_MODEL, Agent
 from shapes import furnished_room
 
 SCENE = furnished_room()
@@ -52,6 +56,29 @@ def test_a_sparse_cloud_gives_the_same_segments_when_turned():
     assert adjusted_rand_score(first.labels, second.labels) > 0.99
 
 
+@pytest.mark.parametrize(("density", "padding"), [(100, 20_000), (400, 1_000_000)])
+def test_rays_that_met_nothing_change_no_label(density, padding):
+    xyz = furnished_room(density=density).cloud.xyz
+    padded = regrow.segment(np.vstack([xyz, np.full((padding, 3), np.nan)]))
+    assert np.array_equal(padded.labels[: len(xyz)], regrow.segment(xyz).labels) and padded.invalid == padding
+
+
+def test_evaluation_scores_the_same_labels_despite_missing_returns():
+    xyz, agent = np.vstack([XYZ - (1, 3, 0), np.zeros((9000, 3)), np.full((2, 3), np.nan)]), Agent.load()
+    scene = Scene("", Cloud(xyz), np.zeros(len(xyz), int), np.zeros(len(xyz), bool))
+    (outcome,), result = play_scenes(agent, [prepare(scene, agent.task.preprocessing)]), regrow.segment(xyz)
+    assert np.array_equal(outcome.labels, result.labels) and (result.missing, result.invalid) == (9000, 2)
+
+
+def test_threads_and_array_layouts_give_the_same_labels():
+    xyz = XYZ[::3].astype(np.float32)
+    frozen = xyz.astype(np.float64)
+    frozen.flags.writeable = False
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(regrow.segment, [xyz, frozen, np.asfortranarray(xyz), xyz.astype(">f8")])
+    assert all(np.array_equal(other.labels, first.labels) for other in others)
+
+
 def test_voxels_span_a_depth_cameras_layers():
     wall = np.random.default_rng(0).uniform((-2, -1, 4), (2, 1, 4.3), (30_000, 3))
     wall[:, 2] = (wall[:, 2] / 0.06).round() * 0.06
@@ -65,7 +92,13 @@ def test_overrides_are_used():
 
 @pytest.mark.parametrize(
     "options",
-    [{"detail": 2}, {"detail": np.nan}, {"up": "sky"}, {"unit": "ell"}, {"resolution": 0}, {"rgb": np.zeros((3, 3))}],
+    [
+        *({"detail": detail} for detail in (2, np.nan, None)),
+        *({"resolution": size} for size in (0, "fine")),
+        *({"rgb": rgb} for rgb in (np.zeros((3, 3)), [[1, 2, 3], [4]])),
+        {"up": "sky"},
+        {"unit": "ell"},
+    ],
 )
 def test_bad_options_are_named(options):
     with pytest.raises(regrow.RegrowError, match=next(iter(options))):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regrow.cloud import Cloud, look_up
-from regrow.errors import RegrowError
+from regrow.errors import require_between
 from regrow.geometry.borders import REACH, Grid
 from regrow.geometry.frame import estimate_frame, parse_frame
 from regrow.geometry.neighbours import nearest_neighbours
@@ -15,7 +15,7 @@ from regrow.geometry.patches import Surface, find_patches
 from regrow.geometry.regions import Regions, describe_patches
 from regrow.geometry.storeys import storey_boxes
 from regrow.geometry.surface import fit_surface
-from regrow.geometry.thinning import Sample, draw_sample, thin
+from regrow.geometry.thinning import Sample, draw_sample, thin, without_missing_returns
 from regrow.geometry.voxels import assign_voxels
 from regrow.progress import progress
 from regrow.result import Frame
@@ -74,8 +74,8 @@ class Cutter:
 
     def __post_init__(self) -> None:
         parse_frame(self.up, self.unit)
-        if self.resolution is not None and not 1e-4 <= self.resolution <= 1:
-            raise RegrowError(f"resolution is a voxel size in metres, from 0.0001 to 1, not {self.resolution}")
+        if self.resolution is not None:
+            require_between("resolution, the voxel size in metres,", self.resolution, 1e-4, 1.0)
 
     def __call__(self, cloud: Cloud) -> Cut:
         return next(self.cuts(cloud))
@@ -87,14 +87,16 @@ class Cutter:
 
     def cuts(self, cloud: Cloud) -> Iterator[Cut]:
         """Yield one cut or, for a sparse cloud, several that start from other seeds."""
-        sample = draw_sample(cloud.xyz, LEAST_POINTS)
+        xyz = without_missing_returns(cloud.xyz)
+        sample = draw_sample(xyz, LEAST_POINTS)
         frame, metres = self.scale(sample)
         size = float(metres / frame.metres)
         # In a sparse cloud a few points decide where an object ends. So it is not put on a grid, and its seeds
         # follow the order of its points: then neither depends on how the scene is turned.
-        sparse = len(cloud) <= SPARSE and assign_voxels(sample.xyz, sample.origin, size)[1] > 0.9 * len(sample.xyz)
+        finite = len(sample.xyz)
+        sparse = finite <= SPARSE and assign_voxels(sample.xyz, sample.origin, size)[1] > 0.9 * finite
         progress(f"thinning {len(cloud):,} points")
-        xyz, step = np.require(cloud.xyz, np.float64, ["C", "W"]), size / 1000 if sparse else size
+        xyz, step = np.require(xyz, np.float64, ["C", "W"]), size / 1000 if sparse else size
         tree, given, colours, voxel_of_point = thin(
             xyz, cloud.normals, cloud.rgb, sample.origin, step, LEAST_POINTS, frame.rotation, frame.metres
         )

@@ -9,10 +9,10 @@ import numpy as np
 
 from regrow.cloud import look_up
 from regrow.env.graph import Graph, narrow, offsets, ticks
-from regrow.errors import require_choice, require_count
+from regrow.errors import require_between, require_choice, require_count, require_positive
 from regrow.geometry.neighbours import nearest_neighbours
 from regrow.geometry.surface import fit_surface
-from regrow.geometry.thinning import draw_sample, thin
+from regrow.geometry.thinning import draw_sample, thin, without_missing_returns
 from regrow.parallel import kernel
 
 SPACING_NEIGHBOUR = 8  # local spacing is the distance to this neighbour
@@ -24,7 +24,7 @@ class Nodes:
 
     graph: Graph
     of_voxel: np.ndarray  # (voxels,) each one's node
-    voxel_of_point: np.ndarray  # (points,) NONE where it is not finite
+    voxel_of_point: np.ndarray  # (points,) NONE where it is not finite, or a missing return
     voxel_size: float  # in the cloud's unit; 0 without thinning
     origin: np.ndarray  # (3,) of the graph's positions, in the cloud's frame
 
@@ -67,10 +67,14 @@ class Preprocessing(Preprocessor):
         require_choice("normals", self.normals, ("signed", "unsigned", "estimated"))
         require_count("neighbours", self.neighbours, SPACING_NEIGHBOUR)
         require_count("normal_neighbours", self.normal_neighbours, 2)
+        require_between("trim", self.trim, 0.0, 0.25)
+        if self.max_gap is not None:
+            require_positive("max_gap", self.max_gap)
         if self.nodes is not None:
             require_count("nodes", self.nodes, 4 * self.neighbours)
 
     def __call__(self, xyz: np.ndarray, normals: np.ndarray | None = None, rgb: np.ndarray | None = None) -> Nodes:
+        xyz = without_missing_returns(xyz)
         sample = draw_sample(xyz, self.neighbours + 1)
         size = 0.0 if self.nodes is None else sample.voxel_size(self.nodes)
         normals = None if self.normals == "estimated" else normals

@@ -17,6 +17,7 @@ from regrow.geometry.regions import CURVATURE, POINTS, Regions, merge
 from regrow.networks.merger import Merger
 
 LEVELS = len(THRESHOLDS) - SURE_ROUNDS + 1  # of the merge tree; level 0 is the nodes themselves
+COMPARED = LEVELS - 3  # the level at which several cuts of one cloud are compared: most objects are whole there
 DENSE = 1.5  # points to a voxel
 ADOPT = 0.3  # how sure the merger must be to add a loose node to a segment
 
@@ -32,7 +33,7 @@ class RegionNodes(Nodes):
 
     def point_labels(self, node_labels: np.ndarray) -> np.ndarray:
         """In a dense cloud, a voxel on a border holds points of both sides. Each goes to the patch it lies on."""
-        if len(self.voxel_of_point) < DENSE * len(self.of_voxel):
+        if np.count_nonzero(self.voxel_of_point != NONE) < DENSE * len(self.of_voxel):
             return super().point_labels(node_labels)
         centres, normals, *_ = region_shapes(self.cut.patches.regions.sums)
         planes = np.column_stack([normals, np.einsum("ij,ij->i", centres, normals)]).astype(np.float32)
@@ -76,7 +77,8 @@ class RegionPreprocessing(Preprocessor):
         options = [self.nodes_of(cut) for cut in cuts]
         if len(options) == 1:
             return options[0]
-        merged = [nodes.point_labels(nodes.graph.ancestors[:, -3]) for nodes in options]
+        finite = options[0].voxel_of_point != NONE
+        merged = [nodes.point_labels(nodes.graph.ancestors[:, COMPARED])[finite] for nodes in options]
         return options[int(np.argmax([sum(_agreement(ours, theirs) for theirs in merged) for ours in merged]))]
 
     def nodes_of(self, cut: Cut) -> RegionNodes:
@@ -118,8 +120,8 @@ class RegionPreprocessing(Preprocessor):
 
 def _agreement(first: np.ndarray, second: np.ndarray) -> float:
     """The mean IoU of each segment of two labellings with its best match, weighted by the root of its size."""
-    overlap = np.zeros((first.max() + 2, second.max() + 2))
-    np.add.at(overlap, (first + 1, second + 1), 1)
+    overlap = np.zeros((first.max() + 1, second.max() + 1))
+    np.add.at(overlap, (first, second), 1)
     rows, columns = overlap.sum(axis=1), overlap.sum(axis=0)
     iou = overlap / np.maximum(rows[:, None] + columns - overlap, 1)
     return float(np.average(iou.max(axis=1), weights=rows**0.5) + np.average(iou.max(axis=0), weights=columns**0.5))

@@ -11,6 +11,7 @@ from regrow.geometry.voxels import assign_voxels, voxel_centroids, voxel_normals
 
 MAX_VOXELS = 20_000_000
 PLAIN = 0.005  # colours this alike are an exporter's placeholder, and no sign that things belong together
+PILE = 8  # rows at exactly 0 0 0 from which on they are missing returns, not a corner and its duplicates
 SAMPLE = 400_000  # points that the origin, the frame and the voxel size are estimated from
 
 
@@ -40,12 +41,25 @@ def usable(xyz: np.ndarray) -> np.ndarray:
     return np.abs(xyz) @ np.ones(3) < 1e18
 
 
+def without_missing_returns(xyz: np.ndarray) -> np.ndarray:
+    """Many scanners write 0 0 0 where no light came back. Make those rows NaN, in a copy."""
+    rows = np.flatnonzero(xyz[:, 0] == 0)
+    rows = rows[~xyz[rows].any(axis=1)]
+    if len(rows) >= PILE:
+        xyz = xyz.astype(np.float64, order="C")
+        xyz[rows] = np.nan
+    return xyz
+
+
 def draw_sample(xyz: np.ndarray, least: int) -> Sample:
+    """Draw from the usable rows of (N, 3) points, and refuse fewer than `least`."""
     if len(xyz) > MAX_POINTS:
         raise RegrowError(f"{len(xyz):,} points are more than the limit of {MAX_POINTS:,}")
     rows = slice(None) if len(xyz) <= SAMPLE else np.sort(np.random.default_rng(0).integers(len(xyz), size=SAMPLE))
     sample = np.asarray(xyz[rows], np.float64)
     sample = sample[usable(sample)]
+    if len(xyz) > SAMPLE > 2 * len(sample):  # most rays of this scan met nothing
+        return draw_sample(xyz[usable(xyz)], least)
     if len(sample) < least:
         raise RegrowError(f"too few points to segment: {len(sample)} are finite, and {least} are needed")
     return Sample(sample, np.median(sample[:: 1 + len(sample) // 20_000], axis=0))

@@ -1,30 +1,26 @@
 """A cloud or mesh in, one label per point and per face out."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regrow.cloud import CEILING, FLOOR, KINDS, NONE, OBJECT, WALL, Cloud
+from regrow.cloud import NONE, Cloud
 from regrow.env.cutting import Cutter
 from regrow.env.region_preprocessing import RegionNodes, RegionPreprocessing
-from regrow.errors import RegrowError
-from regrow.geometry.region_shapes import region_shapes
-from regrow.geometry.storeys import own_boxes
-from regrow.io.columns import check_count, eight_bit, is_whole
+from regrow.errors import RegrowError, require_between
 from regrow.io.labels import without_result
 from regrow.progress import progress
 from regrow.result import Segmentation
 from regrow.segmentation.agent import Agent
+from regrow.segmentation.arrays import as_cloud
 from regrow.segmentation.episode import play
 from regrow.segmentation.faces import label_mesh, spread_points
-
-LEVEL = np.cos(np.radians(45))
-PILE = 8  # rows at exactly 0 0 0 from which on they are missing returns, not a corner and its duplicates
+from regrow.segmentation.kinds import with_kinds
 
 
 def segment(
@@ -54,7 +50,7 @@ def segment(
         resolution: The voxel size in metres.
         name: True to name the objects with the bundled classifier, or the run folder or model file of another.
     """
-    cloud = _as_cloud(xyz, normals, rgb, faces)
+    cloud = as_cloud(xyz, normals, rgb, faces)
     return Segmenter(model, detail=detail, up=up, unit=unit, resolution=resolution, name=name)(cloud)
 
 
@@ -66,30 +62,31 @@ class Segmenter:
         model: str | Path | Agent | None = None,
         *,
         detail: float = 0.0,
+        up: str | None = None,
+        unit: str | None = None,
+        resolution: float | None = None,
         name: bool | str | Path = False,
-        **frame: Any,
     ) -> None:
+        require_between("detail", detail, -1.0, 1.0)
+        self.cutter, self.detail = Cutter(up, unit, resolution), detail
         self.agent = _bundled() if model is None else model if isinstance(model, Agent) else Agent.load(model)
-        self.cutter, self.detail, self.name = Cutter(**frame), detail, name
-        if not -1 <= detail <= 1:
-            raise RegrowError(f"detail must be from -1 to 1, not {detail}")
         if not isinstance(self.agent.task.preprocessing, RegionPreprocessing) and (detail or self.cutter != Cutter()):
             raise RegrowError(
                 "this model grows over points as they are given, and has no detail, up, unit or resolution"
             )
+        self.name = _namer(name) if name else None
 
     def __call__(self, cloud: Cloud) -> Segmentation:
         cloud = without_result(cloud)  # the paint of an earlier result is not the scan's colour
         cutter = replace(self.cutter, usual_up=cloud.metadata.get("up", self.cutter.usual_up))
+        cutter = replace(cutter, unit=cutter.unit or cloud.metadata.get("unit"))
         if cloud.faces is None:
-            points, missing = _without_missing_returns(cloud)
-            result = self._of_points(points, cutter)
-            return _without_empty(replace(result, invalid=result.invalid - missing, missing=missing))
+            return _without_empty(self._of_points(cloud, cutter))
         progress(f"sampling {len(cloud.faces):,} faces")
         spread = spread_points(cloud, cutter)
         result = self._of_points(spread.points, spread.cutter)
         progress("labelling the faces")
-        return _without_empty(label_mesh(cloud, spread, result))
+        return _without_empty(label_mesh(cloud, spread, replace(result, missing=0)))  # those were spread points
 
     def _of_points(self, cloud: Cloud, cutter: Cutter) -> Segmentation:
         preprocessing = copy(self.agent.task.preprocessing)
@@ -99,49 +96,29 @@ class Segmenter:
         node_labels, seeds = play(self.agent, nodes.graph)
         node_labels = nodes.finish(node_labels)
         progress("labelling the points")
+        left_out = cloud.xyz[np.flatnonzero(nodes.voxel_of_point == NONE)]
+        invalid = int(np.count_nonzero(left_out.any(axis=1)))  # the rest lie at 0 0 0
         result = Segmentation(
             nodes.point_labels(node_labels),
             seeds=nodes.places(seeds),
             voxel_size=nodes.voxel_size,
             voxels=len(nodes.of_voxel),
-            invalid=int(np.count_nonzero(nodes.voxel_of_point == NONE)),
+            invalid=invalid,
+            missing=len(left_out) - invalid,
         )
         if isinstance(nodes, RegionNodes):
-            result = _described(result, nodes, node_labels)
-        return _named(cloud, result, self.name)
+            result = with_kinds(result, nodes, node_labels)
+        if self.name is None:
+            return result
+        progress("naming the objects")
+        return self.name(cloud.xyz, result)
 
 
-def _described(result: Segmentation, nodes: RegionNodes, node_labels: np.ndarray) -> Segmentation:
-    """The merger tells structure from objects. Which structure it is follows from the geometry."""
-    level, count = nodes.judge(node_labels), node_labels.max() + 1
-    shapes = region_shapes(level.regions.sums[:count])
-    low, high = own_boxes(nodes.cut.patches.bounds, shapes.centres)[..., 2].T
-    overhead = shapes.centres[:, 2] > np.maximum((low + high) / 2, low + 1.2)
-    structure = np.where(np.abs(shapes.normals[:, 2]) < LEVEL, WALL, np.where(overhead, CEILING, FLOOR))
-    kinds = np.where(level.beliefs.structure[:count] > 0.5, structure, OBJECT)
-    return replace(
-        result, kinds=[KINDS[kind] for kind in kinds], confidences=level.beliefs.iou[:count], frame=nodes.cut.frame
-    )
-
-
-def _named(cloud: Cloud, result: Segmentation, name: bool | str | Path) -> Segmentation:
-    if name is False:
-        return result
+def _namer(model: bool | str | Path) -> Callable[[np.ndarray, Segmentation], Segmentation]:
+    from regrow.classification.classifier import Classifier  # a run without names does without these imports
     from regrow.segmentation.naming import name_segments
 
-    progress("naming the objects")
-    return name_segments(cloud.xyz, result, None if name is True else name)
-
-
-def _without_missing_returns(cloud: Cloud) -> tuple[Cloud, int]:
-    """Many scanners write 0 0 0 where no light came back. Make those rows NaN, and count them."""
-    rows = np.flatnonzero(cloud.xyz[:, 0] == 0)
-    rows = rows[~cloud.xyz[rows].any(axis=1)]
-    if len(rows) < PILE:
-        return cloud, 0
-    xyz = cloud.xyz.astype(np.float64)
-    xyz[rows] = np.nan
-    return replace(cloud, xyz=xyz), len(rows)
+    return partial(name_segments, model=Classifier.load(model if isinstance(model, str | Path) else None))
 
 
 def _without_empty(result: Segmentation) -> Segmentation:
@@ -156,33 +133,3 @@ def _without_empty(result: Segmentation) -> Segmentation:
 @cache
 def _bundled() -> Agent:
     return Agent.load()
-
-
-def _as_cloud(
-    xyz: ArrayLike | Cloud, normals: ArrayLike | None, rgb: ArrayLike | None, faces: ArrayLike | None
-) -> Cloud:
-    cloud = xyz if isinstance(xyz, Cloud) else Cloud(_vectors("xyz", xyz))
-    if len(cloud):
-        check_count(len(cloud))
-    if normals is not None:
-        cloud = replace(cloud, normals=_vectors("normals", normals, len(cloud)))
-    if rgb is not None:
-        cloud = replace(cloud, rgb=eight_bit(_vectors("rgb", rgb, len(cloud))))
-    if faces is not None and len(triangles := _vectors("faces", faces)):
-        if not is_whole(triangles, 0, len(cloud) - 1):
-            raise RegrowError(f"faces must hold rows of xyz, from 0 to {len(cloud) - 1}")
-        cloud = replace(
-            cloud,
-            xyz=cloud.xyz.astype(np.float64, copy=False),
-            faces=triangles.astype(np.int32),
-            skin=None,
-            face_fields={},
-        )
-    return cloud
-
-
-def _vectors(name: str, values: ArrayLike, count: int | None = None) -> np.ndarray:
-    array = np.asarray(values)
-    if array.ndim != 2 or array.shape[1] != 3 or array.dtype.kind not in "fiu" or count not in (None, len(array)):
-        raise RegrowError(f"{name} must be numbers of shape ({count or 'N'}, 3), not {array.dtype} {array.shape}")
-    return array
