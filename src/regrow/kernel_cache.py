@@ -34,7 +34,7 @@ class _CheckedFiles(IndexDataCacheFile):
         del self._source_stamp
 
     @cached_property
-    def _source_stamp(self) -> str:  # type: ignore[override]
+    def _source_stamp(self) -> str:
         """Taken on first use, when the callees further down the module exist too."""
         parts = _ingredients(self.function, {"regrow", _package(self.function.__module__)}, set())
         return hashlib.sha256(repr([numba.__version__, self.options, *parts]).encode()).hexdigest()
@@ -52,7 +52,7 @@ class _CheckedFiles(IndexDataCacheFile):
 
     def _load_index(self) -> Any:
         with suppress(Exception):
-            return super()._load_index()  # type: ignore[misc]
+            return super()._load_index()
         return {}
 
 

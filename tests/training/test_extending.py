@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+import torch
 
 import regrow
 from commands import succeed
@@ -33,3 +34,14 @@ def test_a_run_of_format_1_segments_as_it_did_and_resumes(tmp_path):
     assert pd.Series(labels).value_counts().sort_index().tolist() == [150, 150, 150, 150, 150, 150, 120]
     succeed("train", f"resume={run}", "algo.total_steps=96")
     assert pd.read_csv(run / "metrics.csv")["step"].tolist() == [32, 64, 96]
+
+
+def test_a_region_model_of_format_1_opens_and_resumes(tmp_path):
+    run = shutil.copytree(TESTS / "fixtures" / "regions_v1", tmp_path / "run")
+    scene, before = ball_room(), Agent.load(run).networks
+    assert regrow.segment(scene.cloud.xyz, scene.cloud.normals, run).segments > 0
+    succeed("train", f"resume={run}", "algo.total_steps=96")
+    after = Agent.load(run).networks
+    assert pd.read_csv(run / "metrics.csv")["step"].tolist() == [32, 64, 96]
+    assert all(map(torch.equal, before["merger"].parameters(), after["merger"].parameters()))
+    assert not all(map(torch.equal, before["policy"].parameters(), after["policy"].parameters()))

@@ -140,7 +140,7 @@ def _load(entry: SceneEntry, make: Maker, settings: object, cache_dir: Path | No
         return make(entry.load(), settings)
     path = cache_dir / f"{_key(entry, settings)}.npz"
     try:
-        with path.open("rb") as file, np.load(file) as stored:
+        with path.open("rb") as saved, np.load(saved) as stored:
             return dict(stored)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         pass

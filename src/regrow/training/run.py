@@ -52,7 +52,7 @@ def _train(trainer: pl.Trainer, config: Config, run: RunFolder, console: Console
     held_out = scene_entries(config["validation_scenes"] or config["scenes"], "validation", config["max_scenes"])
     cache_dir = Path(config["cache_dir"]).expanduser() if config["cache_dir"] else None
     preprocessing = agent.task.preprocessing
-    verb = "Resuming" if run.checkpoint.exists() else "Training"
+    verb = "Resuming" if run.checkpoint.exists() or run.merger.checkpoint.exists() else "Training"
     console.print(f"{verb} in {run.path}. Scenes: {len(training)} to train on, {len(held_out)} to validate on")
     scenes = list(thread_map(lambda entry: entry.load(), held_out))
     if isinstance(preprocessing, RegionPreprocessing):
