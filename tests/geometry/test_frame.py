@@ -153,3 +153,11 @@ def test_a_narrow_house_stands_upright_in_any_metric_unit(unit):
     house = np.vstack([furnished_room(at, density=400).cloud.xyz + np.array([0, 0, 2.8 * at]) for at in range(3)])
     frame = estimate_frame(house / UNITS[unit])
     assert (frame.up, frame.unit) == ("+z", unit)
+
+
+@pytest.mark.parametrize(("side", "storeys"), [(10, 1), (8, 2)])
+def test_a_building_of_a_hundred_rooms_is_level(side, storeys):
+    room = furnished_room(density=30).cloud.xyz
+    places = np.indices((side, side, storeys)).reshape(3, -1).T * (5.15, 4.15, 2.9)
+    frame = estimate_frame((places[:, None] + room).reshape(-1, 3))
+    assert degrees(frame.rotation[2], np.array([0, 0, 1])) < 0.3 and frame.unit == "m"

@@ -12,6 +12,9 @@ SAMPLE = 30_000
 VOXELS = 3500
 NEIGHBOURS = 9
 THIN = 1.6  # spacings
+FLAT = 0.01  # curvature
+BLURRED = 0.08  # the share of flat voxels below which a sketch may be too coarse; a room has about half
+PARTS = (0.2, 0.04, 0.008)  # shares of a scan that may stand for it
 PROBES = 200  # normals tried as the direction of a family of planes
 FAMILIES = 4
 PARALLEL = np.cos(np.radians(12))
@@ -31,19 +34,39 @@ class Sketch(NamedTuple):
 
 def sketch_of(xyz: np.ndarray) -> Sketch | None:
     """Sketch finite (N, 3) points. Returns None if too few are distinct to have normals."""
-    if len(xyz) > SAMPLE:
-        xyz = xyz.take(np.sort(np.random.default_rng(0).integers(len(xyz), size=SAMPLE)), axis=0)
-    whole = _sketch(xyz)
-    if whole is None or _thickness(whole) > THIN:
-        return whole
+    few = _few(xyz)
+    sketch = _sketch(few)
+    if sketch is None:
+        return None
     # The voxels of a vast storey run its floor and ceiling together, so its middle stands for it.
-    reach = np.linalg.norm(xyz - whole.origin, axis=1)
-    return _sketch(xyz[reach <= np.quantile(reach, 0.2)]) or whole
+    if _thickness(sketch) <= THIN:
+        sketch = _sketch(_around(few, sketch.origin, PARTS[0])) or sketch
+    # Those of a large building have other surfaces among their neighbours, which tilt every normal.
+    if _flatness(sketch) < BLURRED:
+        centre = few[np.linalg.norm(few - sketch.origin, axis=1).argmin()]  # the very middle may be a courtyard
+        closer = (_sketch(_few(_around(xyz, centre, share))) for share in PARTS)
+        return next((part for part in closer if part and _flatness(part) > 2 * BLURRED), sketch)
+    return sketch
+
+
+def _few(xyz: np.ndarray) -> np.ndarray:
+    if len(xyz) <= SAMPLE:
+        return xyz
+    return xyz.take(np.sort(np.random.default_rng(0).integers(len(xyz), size=SAMPLE)), axis=0)
+
+
+def _around(xyz: np.ndarray, centre: np.ndarray, share: float) -> np.ndarray:
+    reach = np.linalg.norm(xyz - centre, axis=1)
+    return xyz[reach <= np.quantile(reach, share)]
 
 
 def _thickness(sketch: Sketch) -> float:
     across = np.linalg.eigh(np.cov(sketch.xyz.T))[1][:, 0]
     return float(np.ptp(np.quantile(sketch.xyz @ across, [0.005, 0.995])))
+
+
+def _flatness(sketch: Sketch) -> float:
+    return float(np.mean(sketch.curvature < FLAT))
 
 
 def _sketch(xyz: np.ndarray) -> Sketch | None:
@@ -99,7 +122,7 @@ def plane_axes(sketch: Sketch) -> np.ndarray:
 def _settled(sketch: Sketch, axes: np.ndarray) -> np.ndarray:
     """Turn each axis along the normals that are nearly parallel to it, and across those nearly perpendicular."""
     normals = sketch.normals
-    outer = (normals[:, :, None] * normals[:, None]).reshape(-1, 9) / (1 + sketch.curvature[:, None] / 0.01)
+    outer = (normals[:, :, None] * normals[:, None]).reshape(-1, 9) / (1 + sketch.curvature[:, None] / FLAT)
     for width in np.radians([12, 8, 6, 5, 4, 4]) ** 2:
         squared = np.square(axes @ normals.T)
         along, across = (np.square(np.maximum(1 - miss / (4 * width), 0)) for miss in (1 - squared, squared))
