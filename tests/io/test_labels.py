@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from regrow import io
-from regrow.cloud import Scene
+from regrow.cloud import Cloud, Scene
 from regrow.errors import RegrowError
+from regrow.io.labels import labelled_scene
 
 
 @pytest.mark.parametrize("name", ["instance", "Label", "scalar_Segment", "objectId"])
@@ -69,3 +70,13 @@ def test_what_the_papers_csv_cannot_hold(mesh, tmp_path):
     with pytest.raises(RegrowError, match="needs normals"):
         io.write_scene(tmp_path / "a.csv", replace(scene, cloud=replace(mesh, normals=None)))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("rgb", [None, np.arange(36, dtype=np.uint8).reshape(12, 3)])
+def test_a_corrected_result_does_not_show_its_labels_as_colour(rgb, tmp_path):
+    io.write(tmp_path / "a.ply", Cloud(np.arange(36.0).reshape(12, 3), rgb=rgb), np.arange(12) // 4)
+    result = io.read(tmp_path / "a.ply")
+    result.fields["scalar_segment"][:3] = 2
+    scene = labelled_scene("a", result, is_table=False)
+    assert_array_equal(scene.cloud.rgb, rgb)
+    assert scene.instance.tolist() == [2, 2, 2, 0, *[1] * 4, *[2] * 4]

@@ -178,7 +178,7 @@ def _code_hash() -> str:
     root = Path(__file__).parents[1]
     patterns = (
         "geometry/*.py",
-        "io/*.py",
+        "io/**/*.py",
         "scenes/*.py",
         "env/graph.py",
         "env/preprocessing.py",

@@ -18,6 +18,7 @@ PAPER_STRUCTURE = 6  # the paper's segments 0 to 5 are the floor, the ceiling an
 
 def labelled_scene(name: str, cloud: Cloud, is_table: bool) -> Scene:
     """Move the label and `structure` fields out of the cloud. Negative and NaN labels mean unlabelled."""
+    cloud = unpainted(cloud)
     fields = dict(cloud.fields)
     found = find_names(fields, [[label] for label in LABEL_NAMES])
     if not found:
@@ -49,27 +50,33 @@ def _whole_numbers(fields: dict[str, np.ndarray], name: str, missing: int) -> np
     return values.astype(np.int64)
 
 
+def unpainted(cloud: Cloud, share: float = 0.5) -> Cloud:
+    """Give a result the scan's own colour back, if at least this share of its points are in their segment's colour.
+
+    A result that someone has corrected has most of its paint still, which would give its labels away to a model.
+    """
+    labels, fields = cloud.fields.get("scalar_segment"), dict(cloud.fields)
+    if cloud.rgb is None or labels is None or labels.dtype.kind not in "if":  # CloudCompare saves all as floats
+        return cloud
+    painted = sum((cloud.rgb[rows] == segment_colours(labels[rows])).all(axis=1).sum() for rows in blocks(len(cloud)))
+    if painted < share * len(cloud):
+        return cloud
+    if not all(name in fields for name in SCAN_RGB):
+        return replace(cloud, rgb=None)
+    own = {name: fields.pop(stored) for name, stored in zip(RGB, SCAN_RGB, strict=True)}
+    rgb = take_colour(own)
+    return replace(cloud, rgb=rgb, fields=fields | own)
+
+
 def without_result(cloud: Cloud) -> Cloud:
-    """Make room for new labels: the old ones become `previous_segment`, and the scan gets its own colour back."""
-    fields, rgb = dict(cloud.fields), cloud.rgb
-    if rgb is not None and _is_painted(rgb, fields.get("scalar_segment")):
-        rgb = None
-        if all(name in fields for name in SCAN_RGB):
-            own = {name: fields.pop(stored) for name, stored in zip(RGB, SCAN_RGB, strict=True)}
-            rgb = take_colour(own)
-            fields |= own
+    """Make room for new labels: the old ones become `previous_segment`, and paint that nobody has touched goes."""
+    cloud = unpainted(cloud, share=1)
     metadata = cloud.metadata
     if legends := metadata.get(LEGENDS):
         metadata = metadata | {LEGENDS: _as_previous(legends)}
     return replace(
-        cloud, rgb=rgb, fields=_as_previous(fields), face_fields=_as_previous(cloud.face_fields), metadata=metadata
+        cloud, fields=_as_previous(cloud.fields), face_fields=_as_previous(cloud.face_fields), metadata=metadata
     )
-
-
-def _is_painted(rgb: np.ndarray, labels: np.ndarray | None) -> bool:
-    if labels is None or labels.dtype.kind not in "if":  # CloudCompare saves every field as floats
-        return False
-    return all(np.array_equal(rgb[rows], segment_colours(labels[rows])) for rows in blocks(len(rgb)))
 
 
 def _as_previous(fields: dict[str, Any]) -> dict[str, Any]:

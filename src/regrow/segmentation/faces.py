@@ -38,14 +38,15 @@ def spread_points(mesh: Cloud, cutter: Cutter) -> Spread:
     look = xyz if is_cloud else sample_faces(xyz, faces, FIRST_LOOK)[0]
     frame, metres = cutter.scale(draw_sample(look, LEAST_POINTS))
     voxels = face_areas(xyz, faces).sum() * (frame.metres / metres) ** 2
-    _, face, barycentric = sample_faces(xyz, faces, int(np.clip(PER_VOXEL * voxels, 50_000, MOST_POINTS)))
+    spread, face, barycentric = sample_faces(xyz, faces, int(np.clip(PER_VOXEL * voxels, 50_000, MOST_POINTS)))
     missed = np.flatnonzero(np.bincount(face, minlength=len(faces)) == 0)
-    face, barycentric = np.append(face, missed), np.vstack([barycentric, np.full((len(missed), 3), 1 / 3)])
+    middles = np.full((len(missed), 3), 1 / 3)
+    spread = np.vstack([spread, points_on(xyz, faces, missed, middles), xyz[loose]])
+    face, barycentric = np.append(face, missed), np.vstack([barycentric, middles])
     normals = np.vstack([face_normals(xyz, faces)[face], np.zeros((len(loose), 3), np.float32)])
     if (rgb := colours_at(mesh, face, barycentric)) is not None:
         rgb = np.vstack([rgb, np.full((len(loose), 3), 128, np.uint8) if mesh.rgb is None else mesh.rgb[loose]])
-    points = Cloud(np.vstack([points_on(xyz, faces, face, barycentric), xyz[loose]]), normals, rgb)
-    return Spread(points, face, loose, replace(cutter, unit=frame.unit, resolution=metres))
+    return Spread(Cloud(spread, normals, rgb), face, loose, replace(cutter, unit=frame.unit, resolution=metres))
 
 
 def label_mesh(mesh: Cloud, spread: Spread, result: Segmentation) -> Segmentation:

@@ -13,7 +13,7 @@ from regrow.cloud import NONE, Cloud
 from regrow.env.cutting import Cutter
 from regrow.env.region_preprocessing import RegionNodes, RegionPreprocessing
 from regrow.errors import RegrowError, require_between
-from regrow.io.labels import without_result
+from regrow.io.labels import unpainted
 from regrow.progress import progress
 from regrow.result import Segmentation
 from regrow.segmentation.agent import Agent
@@ -77,7 +77,7 @@ class Segmenter:
         self.name = _namer(name) if name else None
 
     def __call__(self, cloud: Cloud) -> Segmentation:
-        cloud = without_result(cloud)  # the paint of an earlier result is not the scan's colour
+        cloud = unpainted(cloud)
         cutter = replace(self.cutter, usual_up=cloud.metadata.get("up", self.cutter.usual_up))
         cutter = replace(cutter, unit=cutter.unit or cloud.metadata.get("unit"))
         if cloud.faces is None:
