@@ -1,0 +1,1 @@
+"""The rows of `table.py`. Each group is a module with `TITLE`, `ROWS` and `NOTE`."""
