@@ -10,11 +10,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-AHEAD = 6  # nodes
-
 
 def _prefetch_row(typing_context: Any, array: Any, start: Any) -> Any:
-    """In a kernel, hint that the 60 bytes from `array[start]` on will be read. Any address is harmless."""
+    """In a kernel, hint that the 60 bytes from `array.flat[start]` on will be read. Any address is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data

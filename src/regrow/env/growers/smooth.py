@@ -8,7 +8,7 @@ from regrow.cloud import NONE
 from regrow.env.episodes import Episodes
 from regrow.env.graph import TICKS_PER_DEGREE, Graph
 from regrow.env.growers.base import Grower, ranges
-from regrow.env.prefetch import AHEAD, prefetch_row
+from regrow.env.prefetch import prefetch_row
 from regrow.parallel import kernel
 
 
@@ -45,22 +45,21 @@ def _grow(graph: Graph, episodes: Episodes, lanes: np.ndarray, parameters: np.nd
         labels, region, label = episodes.labels[lane], episodes.region[lane], episodes.regions[lane]
 
         labels[seed], region[0] = label, seed
-        visited, size = 0, 1
+        visited, size = np.uint64(0), np.uint64(1)  # unsigned indices spare numba's check for negative ones
         while visited < size:  # the region is its own breadth-first queue
-            node = region[visited]
-            visited += 1
-            coming = edge_start[region[min(visited + AHEAD, size - 1)]]
-            prefetch_row(neighbours, coming)
-            prefetch_row(angles, coming)
+            node = np.uint32(region[visited])
+            visited += np.uint64(1)
             if node != seed and curvature[node] >= curvature_threshold:
                 continue
             # Few edges pass, and at random, so this loop has no branch to mispredict and writes no label.
-            # Unsigned indices spare numba's check for negative ones.
-            end = np.uint64(size)
+            end = size
             for edge in range(np.uint64(edge_start[node]), np.uint64(min(edge_start[node] + k, edge_start[node + 1]))):
                 region[end] = other = neighbours[edge]
                 end += np.uint64((labels[np.uint32(other)] == NONE) & (angles[edge] < angle_threshold))
             while size < end:
-                labels[region[size]] = label
-                size += 1
+                joined = np.uint32(region[size])
+                labels[joined] = label
+                prefetch_row(neighbours, edge_start[joined])
+                prefetch_row(angles, edge_start[joined])
+                size += np.uint64(1)
         episodes.region_size[lane] = size

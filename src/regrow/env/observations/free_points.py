@@ -12,6 +12,7 @@ from regrow.parallel import kernel
 FIXED, CHANGING = 10, 6  # features
 LIMIT = 3.0
 SIMILAR = 20 * TICKS_PER_DEGREE
+AHEAD = 6  # candidates between asking for one's data and reading it
 
 
 class FreePoints(Observation):
@@ -73,11 +74,14 @@ def _observe(graph: Graph, episodes: Episodes, lanes: np.ndarray, fixed: np.ndar
         first = graph.node_start[scene]
         left = episodes.free_count[lane] / (graph.node_start[scene + 1] - first)
         log_left, progress = max(-LIMIT, 1 + np.log(left + 1e-9) / 2), 4 * step / (step + 10) - 1
-        for node in episodes.candidates[lane]:
-            prefetch_row(neighbours, edge_start[first + node])
-            prefetch_row(angles, edge_start[first + node])
-        for row in range(points.shape[1]):
-            node = first + episodes.candidates[lane, row]
+        candidates = episodes.candidates[lane]
+        for node in candidates:
+            prefetch_row(edge_start, first + node)
+        for row in range(len(candidates)):
+            node, coming = first + candidates[row], first + candidates[min(row + AHEAD, len(candidates) - 1)]
+            prefetch_row(neighbours, edge_start[coming])
+            prefetch_row(angles, edge_start[coming])
+            prefetch_row(fixed, coming * FIXED)
             for column in range(FIXED):
                 points[lane, row, column] = fixed[node, column]
             taken = alike = both = 0

@@ -58,7 +58,8 @@ def _enter_regions(graph: Graph, truth: Truth, episodes: Episodes, lanes: np.nda
             share_start = truth.share_start[graph.node_start[episodes.scene[lane]] :]
             histogram = ledger.overlap[lane, episodes.regions[lane] - 1]
             histogram[:] = 0
-            for node in episodes.region[lane, : episodes.region_size[lane]]:
+            for slot in range(episodes.region_size[lane]):
+                node = np.uint32(episodes.region[lane, slot])
                 for share in range(np.uint64(share_start[node]), np.uint64(share_start[node + 1])):
                     histogram[np.uint32(segments[share])] += points[share]
 
