@@ -1,3 +1,5 @@
+from itertools import chain, pairwise
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -5,8 +7,7 @@ from hypothesis import strategies as st
 
 from plain.networks import assert_runs_everywhere, assert_twins_agree, twins
 from regrow.errors import RegrowError
-from regrow.networks.cpu_mlp import find_winners
-from regrow.networks.layers import Affine, mlp
+from regrow.networks.layers import Affine, max_pooled_mlp, mlp, tiled_mlp
 
 SHAPES = {"pointnet": (128, 16), "pointnet_paper": (1024, 8)}
 
@@ -66,18 +67,40 @@ def test_the_small_preset_ignores_the_order_of_the_points_but_not_their_company(
     assert not torch.allclose(network({"points": points[:, :8]}).candidates, original.candidates[:, :8], atol=1e-3)
 
 
-@settings(derandomize=True, deadline=None, max_examples=30)
-@given(widths=st.lists(st.integers(1, 140), min_size=4, max_size=4), count=st.integers(1, 50), own=st.booleans())
-def test_the_winners_hold_the_maxima(widths, count, own):
+def random_layers(widths, own=()):
+    """For three samples, which share all layers but those in `own`."""
     torch.manual_seed(0)
-    samples = [(3,) if own else (), (), ()]
-    layers = [
-        Affine(torch.randn(*lead, *widths[i : i + 2]).double(), torch.randn(*lead, 1, widths[i + 1]).double())
-        for i, lead in enumerate(samples)
-    ]
-    points = torch.randn(3, count, widths[0]).double()
-    features = layers[-1](mlp(points, layers[:-1]))
-    torch.testing.assert_close(features.gather(1, find_winners(points, layers)[:, None])[:, 0], features.amax(1))
+
+    def layer(depth, inputs, outputs):
+        shapes = [(3, inputs, outputs), (3, 1, outputs)] if depth in own else [(inputs, outputs), (outputs,)]
+        return Affine(*(torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes))
+
+    return [layer(depth, *pair) for depth, pair in enumerate(pairwise(widths))]
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    widths=st.lists(st.sampled_from([1, 5, 63, 64, 65, 128, 140]), min_size=4, max_size=4),
+    count=st.sampled_from([1, 7, 64, 65, 300]),
+    own=st.sets(st.integers(0, 1)),
+    as_on_a_gpu=st.booleans(),
+)
+def test_layers_and_their_maxima_are_the_plain_ones(widths, count, own, as_on_a_gpu):
+    layers = random_layers(widths, own)
+    points = torch.randn(3, count, widths[0], dtype=torch.float64, requires_grad=as_on_a_gpu)  # which rules out tiles
+    parts, features = list(chain(*layers)), mlp(points, layers)
+    for fast, plain in (tiled_mlp(points, layers), features), (max_pooled_mlp(points, layers), features.amax(1)):
+        torch.testing.assert_close(fast, plain)
+        grad = torch.randn_like(plain)
+        torch.testing.assert_close(*(torch.autograd.grad(out, parts, grad, retain_graph=True) for out in (fast, plain)))
+
+
+@pytest.mark.parametrize("function", [tiled_mlp, max_pooled_mlp])
+@pytest.mark.parametrize("depth", range(3))
+def test_a_diverged_weight_shows_in_the_output(function, depth):
+    layers = random_layers([8, 20, 20, 9])
+    layers[depth].weight.detach()[:, 0] = torch.nan
+    assert function(torch.randn(3, 70, 8, dtype=torch.float64), layers).isnan().any()
 
 
 @pytest.mark.parametrize("name", SHAPES)

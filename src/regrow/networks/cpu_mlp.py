@@ -1,12 +1,12 @@
-"""A shared per-point MLP on the CPU, with its activations kept in the cache.
+"""A shared per-point MLP on the CPU, and its maximum over the points, run tile by tile.
 
-Half or more of a ReLU's outputs are zero. The kernel skips their products, which a matrix library cannot.
+The backward passes compute the hidden activations again, which is quicker than fetching them from memory.
 """
 
 import math
 import operator
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -14,240 +14,228 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from regrow.networks.simd import (
-    LANES,
-    full_like,
-    lane_sum,
-    load,
-    lowest_bit,
-    multiply_add,
-    nonzero_bits,
-    store,
-    where_greater,
+from regrow.networks.simd import LANES, full_like, load, store, where_greater
+from regrow.networks.tiles import (
+    TILE,
+    Tile,
+    add_outer,
+    add_rows,
+    aligned_zeros,
+    apply_layer,
+    find_nonzeros,
+    new_tile,
+    pass_back,
+    product,
 )
 from regrow.parallel import kernel, spread
 
 SAMPLES_PER_THREAD = 4  # fewer are done before another thread has woken
-TILE = 64  # points whose activations are held at a time
+
+# Weights and biases alternate. Each is in blocks, with a first axis for the samples that is 1 long if they share it.
+Parts = tuple[np.ndarray, ...]
 
 
 @kernel
-def _layer(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, floor: float, outputs: np.ndarray) -> None:
-    """max(inputs × weight + bias, floor), in blocks: (I, N, LANES) × (O, inputs, LANES) gives (O, N, LANES)."""
-    count = inputs.shape[1]
-    for output in range(weight.shape[0]):
-        start = load(bias, output)
-        lowest, zero, one = full_like(start, floor), full_like(start, 0), full_like(start, 1)
-        for point in range(count):
-            total, other = start, zero
-            for block in range(-(-weight.shape[1] // LANES)):
-                first_row = output * weight.shape[1] + block * LANES
-                bits = nonzero_bits(load(inputs, block * count + point))
-                while bits:
-                    lane = lowest_bit(bits)
-                    bits &= bits - 1
-                    factor = full_like(total, inputs[block, point, lane])
-                    # Two sums take turns, so that a product need not wait for the one before it.
-                    total, other = other, multiply_add(factor, load(weight, first_row + np.int64(lane)), total)
-            total = multiply_add(one, other, total)
-            store(outputs, output * count + point, where_greater(lowest, total, lowest, total))
+def _own(part: np.ndarray, sample: int) -> np.ndarray:
+    return part[sample % len(part)]
 
 
 @kernel
-def _search(
-    points: np.ndarray, weights: tuple, biases: tuple, scratch: np.ndarray, winners: np.ndarray, start: int, stop: int
-) -> None:
-    """The three planes of `scratch` hold the outputs of alternate layers, and the points padded with zeros."""
-    count = points.shape[1]
-    padded = scratch[2]
+def _new_tiles(points: np.ndarray, parts: Parts) -> list[Tile]:
+    """Tile d is for the input of layer d, and the last for the output."""
+    tiles = [new_tile(points.shape[2], points)]
+    for index in range(0, len(parts), 2):
+        tiles.append(new_tile(parts[index].shape[1] * LANES, points))
+    return tiles
+
+
+@kernel
+def _take(points: np.ndarray, tile: Tile, first: int) -> int:
+    """Copy (N, inputs) points into a tile from its row `first` on, and count them."""
+    rows = tile.values[first:]
+    for index in range(points.size):
+        rows.flat[index] = points.flat[index]
+    return len(points)
+
+
+@kernel
+def _run_hidden(parts: Parts, sample: int, tiles: list[Tile], count: int) -> None:
+    for depth in range(len(tiles) - 2):
+        weight, bias = _own(parts[2 * depth], sample), _own(parts[2 * depth + 1], sample)
+        apply_layer(tiles[depth], count, weight, bias, tiles[depth + 1])
+
+
+@kernel
+def _run_back(network: tuple, sample: int, tiles: list[Tile], grads: list[Tile], count: int) -> None:
+    """Add the share of the points in tiles[0] to the sums. grads[-1] holds their gradients before the last ReLU.
+
+    Those are the sparsest of all factors, so the last weight's gradient is summed transposed.
+    """
+    parts, transposed, sums = network  # as `_gradients` makes them
+    _run_hidden(parts, sample, tiles, count)
+    find_nonzeros(grads[-1], count)
+    for depth in range(len(transposed), -1, -1):
+        inputs, grad = tiles[depth], grads[depth + 1]
+        left, right = (grad, inputs) if depth == len(transposed) else (inputs, grad)
+        add_outer(left, right, count, _own(sums[2 * depth], sample))
+        add_rows(grad, count, _own(sums[2 * depth + 1], sample))
+        if depth:
+            pass_back(grad, count, _own(transposed[depth - 1], sample), inputs, grads[depth])
+
+
+@kernel
+def _forward(points: np.ndarray, parts: Parts, last: np.ndarray, outputs: np.ndarray, start: int, stop: int) -> None:
+    """The last layer is narrow as a rule, and would leave most of a block empty. So BLAS takes its weight, `last`."""
+    tiles = _new_tiles(points, parts)
     for sample in range(start, stop):
-        _pad(points[sample], 0, padded)
-        features = padded
-        for depth, (weight, bias) in enumerate(zip(weights, biases)):  # noqa: B905  numba's zip has no strict
-            floor = 0.0 if depth + 1 < len(weights) else -np.inf
-            _layer(features, weight[sample % len(weight)], bias[sample % len(bias)], floor, scratch[depth % 2])
-            features = scratch[depth % 2]
-        for block in range(winners.shape[1]):
-            best = load(features, block * count)
-            winner = full_like(best, 0)
-            for point in range(1, count):
-                values = load(features, block * count + point)
-                winner = where_greater(values, best, full_like(best, point), winner)
-                best = where_greater(values, best, values, best)
-            store(winners[sample], block, winner)
-
-
-@kernel
-def _pad(values: np.ndarray, first: int, padded: np.ndarray) -> None:
-    """Copy the rows of (N, C) `values` from `first` on into blocks, with zero rows past the end."""
-    for row in range(padded.shape[1]):
-        for column in range(values.shape[1]):
-            padded[column // LANES, row, column % LANES] = (
-                values[first + row, column] if first + row < len(values) else 0
-            )
-
-
-@kernel
-def _run_tile(points: np.ndarray, sample: int, first: int, weights: tuple, biases: tuple, planes: np.ndarray) -> None:
-    """Plane 0 gets a tile of the points, and plane d + 1 the output of layer d."""
-    _pad(points[sample], first, planes[0])
-    for depth in range(len(weights)):
-        weight, bias = weights[depth], biases[depth]
-        _layer(planes[depth], weight[sample % len(weight)], bias[sample % len(bias)], 0.0, planes[depth + 1])
-
-
-@kernel
-def _forward(
-    points: np.ndarray, layers: tuple, readout: np.ndarray, planes: np.ndarray, out: np.ndarray, start: int, stop: int
-) -> None:
-    weights, biases = layers
-    count, features = points.shape[1], planes[len(weights)]
-    for sample in range(start, stop):
-        for first in range(0, count, TILE):
-            _run_tile(points, sample, first, weights, biases, planes)
-            for row in range(min(TILE, count - first)):
-                total = full_like(load(readout, 0), 0)
-                for block in range(readout.shape[1]):
-                    factors = load(readout, block * readout.shape[2] + (first + row) % readout.shape[2])
-                    total = multiply_add(factors, load(features, block * TILE + row), total)
-                out[sample, first + row] = lane_sum(total)
-
-
-@kernel
-def _enter_readout(
-    out_grads: np.ndarray,
-    first: int,
-    features: np.ndarray,
-    readout: np.ndarray,
-    readout_grad: np.ndarray,
-    grads: np.ndarray,
-) -> None:
-    """Turn the gradients of a tile's outputs into those of its features, and add their share to the readout's."""
-    zero = full_like(load(readout, 0), 0)
-    for block in range(readout.shape[1]):
-        for row in range(TILE):
-            grad = full_like(zero, out_grads[first + row]) if first + row < len(out_grads) else zero
-            own = block * readout.shape[2] + (first + row) % readout.shape[2]
-            store(grads, block * TILE + row, multiply_add(grad, load(readout, own), zero))
-            store(readout_grad, own, multiply_add(grad, load(features, block * TILE + row), load(readout_grad, own)))
-
-
-@kernel
-def _accumulate(
-    inputs: np.ndarray, outputs: np.ndarray, grads: np.ndarray, weight_grad: np.ndarray, bias_grad: np.ndarray
-) -> None:
-    """Take `grads` back through the ReLU, in place, and add the tile's share to one layer's gradients."""
-    for output in range(weight_grad.shape[0]):
-        total = load(bias_grad, output)
-        zero, one = full_like(total, 0), full_like(total, 1)
-        for point in range(TILE):
-            grad = where_greater(load(outputs, output * TILE + point), zero, load(grads, output * TILE + point), zero)
-            store(grads, output * TILE + point, grad)
-            total = multiply_add(one, grad, total)
-            for block in range(-(-weight_grad.shape[1] // LANES)):
-                bits = nonzero_bits(load(inputs, block * TILE + point))
-                while bits:
-                    lane = lowest_bit(bits)
-                    bits &= bits - 1
-                    row = output * weight_grad.shape[1] + block * LANES + np.int64(lane)
-                    factor = full_like(grad, inputs[block, point, lane])
-                    store(weight_grad, row, multiply_add(factor, grad, load(weight_grad, row)))
-        store(bias_grad, output, total)
+        for first in range(0, points.shape[1], TILE):
+            count = _take(points[sample, first : first + TILE], tiles[0], 0)
+            _run_hidden(parts, sample, tiles, count)
+            out, bias = outputs[sample, first : first + count], _own(parts[-1], sample)
+            np.dot(tiles[-2].values[:count], _own(last, sample), out)
+            for point in range(count):
+                for column in range(out.shape[1]):
+                    out[point, column] = max(out[point, column] + bias.flat[column], np.float32(0))
 
 
 @kernel
 def _backward(
-    points: np.ndarray, layers: tuple, output_grads: np.ndarray, planes: np.ndarray, out: tuple, start: int, stop: int
+    points: np.ndarray, outputs: np.ndarray, output_grads: np.ndarray, network: tuple, start: int, stop: int
 ) -> None:
-    """The last two planes hold the gradients of alternate layers' outputs, and the one before them those coming in."""
-    weights, biases, transposed, readout = layers
-    weight_grads, bias_grads, readout_grad = out
-    no_bias = np.zeros((planes.shape[1], LANES), planes.dtype)
+    tiles, grads = _new_tiles(points, network[0]), _new_tiles(points, network[0])
+    entering = grads[-1].values
     for sample in range(start, stop):
         for first in range(0, points.shape[1], TILE):
-            _run_tile(points, sample, first, weights, biases, planes)
-            grads = planes[-3]
-            _enter_readout(output_grads[sample], first, planes[len(weights)], readout, readout_grad, grads)
-            for depth in range(len(weights) - 1, -1, -1):
-                weight_grad, bias_grad = weight_grads[depth], bias_grads[depth]
-                own = weight_grad[sample % len(weight_grad)], bias_grad[sample % len(bias_grad)]
-                _accumulate(planes[depth], planes[depth + 1], grads, *own)
-                if depth:
-                    weight, below = transposed[depth - 1], planes[-1 - depth % 2]
-                    _layer(grads, weight[sample % len(weight)], no_bias, -np.inf, below)
-                    grads = below
+            count = _take(points[sample, first : first + TILE], tiles[0], 0)
+            values, value_grads = outputs[sample, first:], output_grads[sample, first:]
+            for point in range(count):
+                for column in range(values.shape[1]):
+                    entering[point, column] = value_grads[point, column] * (values[point, column] > 0)
+            _run_back(network, sample, tiles, grads, count)
 
 
-def _in_blocks(values: Tensor, dtype: torch.dtype) -> np.ndarray:
-    """(rows, outputs), with or without a first axis for the samples, as (samples or 1, blocks, rows, LANES)."""
-    rows, outputs = values.shape[-2:]
-    padded = functional.pad(values.detach().to(dtype), (0, -outputs % LANES))
-    return padded.reshape(-1, rows, -(-outputs // LANES), LANES).transpose(1, 2).contiguous().numpy()
+@kernel
+def _pool_forward(
+    points: np.ndarray, parts: Parts, maxima: np.ndarray, winners: np.ndarray, start: int, stop: int
+) -> None:
+    """`maxima` and `winners` are (B, whole blocks). Starting them at zero does the work of the last ReLU."""
+    tiles = _new_tiles(points, parts)
+    features = tiles[-2]
+    for sample in range(start, stop):
+        weight, bias = _own(parts[-2], sample), _own(parts[-1], sample)
+        for first in range(0, points.shape[1], TILE):
+            count = _take(points[sample, first : first + TILE], tiles[0], 0)
+            _run_hidden(parts, sample, tiles, count)
+            for block in range(len(weight)):
+                index = sample * len(weight) + block
+                best, winner = load(maxima, index), load(winners, index)
+                for point in range(count):
+                    total = product(load(bias, block), features, point, weight, block)
+                    winner = where_greater(total, best, full_like(best, first + point), winner)
+                    best = where_greater(best, total, best, total)  # in this order, a NaN weight shows
+                store(maxima, index, best)
+                store(winners, index, winner)
 
 
-def _arrays(points: Tensor, parts: Sequence[Tensor]) -> tuple[np.ndarray, tuple, tuple, int]:
-    """The points, and weights and biases that alternate in `parts`, for the kernels. Then the most blocks of any."""
-    arrays = tuple(_in_blocks(torch.atleast_2d(part), points.dtype) for part in parts)
-    blocks = -(-max(points.shape[2], *(part.shape[-1] for part in parts)) // LANES)
-    return points.detach().contiguous().numpy(), arrays[::2], arrays[1::2], blocks
+@kernel
+def _pool_backward(
+    points: np.ndarray, winners: np.ndarray, maxima_grads: np.ndarray, network: tuple, start: int, stop: int
+) -> None:
+    """A point that wins several channels takes one row for them all."""
+    tiles, grads = _new_tiles(points, network[0]), _new_tiles(points, network[0])
+    entering, row_of = grads[-1].values, np.empty(points.shape[1], np.int32)
+    for sample in range(start, stop):
+        channel = 0
+        while channel < maxima_grads.shape[1]:
+            count, entering[:], row_of[:] = 0, 0, -1
+            while channel < maxima_grads.shape[1] and count < TILE:
+                point = int(winners[sample, channel])
+                if row_of[point] < 0:
+                    row_of[point] = count
+                    count += _take(points[sample, point : point + 1], tiles[0], count)
+                entering[row_of[point], channel] = maxima_grads[sample, channel]
+                channel += 1
+            _run_back(network, sample, tiles, grads, count)
 
 
-def find_winners(points: Tensor, layers: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
-    """The arg-max (B, C) over `points` (B, N, inputs) of the `layers`, with a ReLU after all but the last.
-
-    Each layer is a weight (inputs, outputs) and a bias (outputs,), with or without a first axis for the samples.
-    """
-    array, weights, biases, blocks = _arrays(points, [part for layer in layers for part in layer])
-    winners = points.new_empty(len(points), weights[-1].shape[1], LANES)
-
-    def search(start: int, stop: int) -> None:
-        scratch = _scratch(array, 3, blocks, array.shape[1])
-        _search(array, weights, biases, scratch, winners.numpy(), start, stop)
-
-    spread(search, len(points), SAMPLES_PER_THREAD)
-    return winners.flatten(1)[:, : layers[-1][0].shape[-1]].long()
+def _array(tensor: Tensor, dtype: torch.dtype) -> np.ndarray:
+    """A weight or bias as (samples or 1, rows, outputs)."""
+    return tensor.to(dtype).numpy(force=True)[(None,) * (3 - tensor.dim())]
 
 
-def _scratch(like: np.ndarray, *shape: int) -> np.ndarray:
-    """Zero blocks that start on a cache line."""
-    size = math.prod(shape) * LANES
-    memory = np.zeros(size + LANES, like.dtype)
-    return memory[-memory.ctypes.data % 64 // like.itemsize :][:size].reshape(*shape, LANES)
+def _zeros(shape: Sequence[int], like: np.ndarray) -> np.ndarray:
+    return aligned_zeros(math.prod(shape), np.empty(0, like.dtype)).reshape(shape)
 
 
-class TiledReadout(torch.autograd.Function):
-    """`apply(points, readout, weight, bias, weight, ...)` is `(mlp(points, layers) * readout).sum(-1)`.
+def _in_blocks(tensor: Tensor, dtype: torch.dtype) -> np.ndarray:
+    """A weight or bias as (samples or 1, blocks, rows, LANES)."""
+    part = _array(tensor, dtype)
+    samples, rows, outputs = part.shape
+    if outputs == LANES and part.flags.c_contiguous:
+        return part[:, None]
+    blocks = _zeros((samples, -(-outputs // LANES), rows, LANES), part)
+    for block, first in enumerate(range(0, outputs, LANES)):
+        blocks[:, block, :, : outputs - first] = part[..., first : first + LANES]
+    return blocks
 
-    `readout` is (N, C) or (1, C), and the points get no gradient. The backward pass computes the activations
-    again, which is quicker than fetching them from memory.
+
+def _from_blocks(blocks: np.ndarray, shape: Sequence[int]) -> Tensor:
+    samples, _, rows, _ = blocks.shape
+    return torch.from_numpy(blocks.swapaxes(1, 2).reshape(samples, rows, -1)[..., : shape[-1]].reshape(shape))
+
+
+def _gradients(backward: Callable[..., None], points: Tensor, parts: Sequence[Tensor], blocked: Parts) -> list[Tensor]:
+    """Those of the `parts`, by a kernel that takes (network, start, stop). Each thread has sums of its own."""
+    transposed = tuple(_in_blocks(weight.mT, points.dtype) for weight in parts[2::2])
+    shares = {}
+
+    def run(start: int, stop: int) -> None:
+        shares[start] = sums = tuple(_zeros(part.shape, part) for part in (*blocked[:-2], transposed[-1], blocked[-1]))
+        backward((blocked, transposed, sums), start, stop)
+
+    spread(run, len(points), SAMPLES_PER_THREAD)
+    *hidden, weight, bias = (reduce(operator.iadd, sums) for sums in zip(*map(shares.get, sorted(shares)), strict=True))
+    grads = map(_from_blocks, hidden, (part.shape for part in parts))
+    return [*grads, _from_blocks(weight, parts[-2].mT.shape).mT, _from_blocks(bias, parts[-1].shape)]
+
+
+class TiledMlp(torch.autograd.Function):
+    """`apply(points, weight, bias, weight, ...)` is `mlp(points, layers)`, for two or more layers.
+
+    The points (B, N, inputs) are contiguous and get no gradient. Weights and biases are shaped as in an `Affine`.
     """
 
     @staticmethod
-    def forward(ctx: Any, points: Tensor, readout: Tensor, *parts: Tensor) -> Tensor:
-        ctx.save_for_backward(points, readout, *parts)
-        ctx.arrays = array, weights, biases, blocks = _arrays(points, parts)
-        ctx.readout, outputs = _in_blocks(readout, points.dtype), points.new_empty(points.shape[:2])
-
-        def run(start: int, stop: int) -> None:
-            planes = _scratch(array, len(weights) + 1, blocks, TILE)
-            _forward(array, (weights, biases), ctx.readout, planes, outputs.numpy(), start, stop)
-
-        spread(run, len(points), SAMPLES_PER_THREAD)
+    def forward(ctx: Any, points: Tensor, *parts: Tensor) -> Tensor:
+        ctx.blocked = tuple(_in_blocks(part, points.dtype) for part in parts)
+        last = _array(functional.pad(parts[-2], (0, 0, 0, -parts[-2].shape[-2] % LANES)).contiguous(), points.dtype)
+        outputs = points.new_empty(*points.shape[:2], last.shape[2])
+        spread(partial(_forward, points.numpy(), ctx.blocked, last, outputs.numpy()), len(points), SAMPLES_PER_THREAD)
+        ctx.save_for_backward(points, outputs, *parts)
         return outputs
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (points, *parts), (array, weights, biases, blocks) = ctx.saved_tensors, ctx.arrays
-        transposed = tuple(_in_blocks(weight.mT, points.dtype) for weight in parts[3::2]) or weights
-        layers, output_grads = (weights, biases, transposed, ctx.readout), grad.to(points.dtype).contiguous().numpy()
-        blocked, shares = [ctx.readout, *(part for layer in zip(weights, biases, strict=True) for part in layer)], {}
+        points, outputs, *parts = ctx.saved_tensors
+        backward = partial(_backward, points.numpy(), outputs.numpy(), grad.contiguous().numpy())
+        return None, *_gradients(backward, points, parts, ctx.blocked)
 
-        def run(start: int, stop: int) -> None:
-            shares[start] = own = tuple(_scratch(array, *part.shape[:-1]) for part in blocked)
-            planes = _scratch(array, len(weights) + 4, blocks, TILE)
-            _backward(array, layers, output_grads, planes, (own[1::2], own[2::2], own[0]), start, stop)
 
-        spread(run, len(points), SAMPLES_PER_THREAD)
-        totals = (reduce(operator.iadd, share) for share in zip(*(shares[key] for key in sorted(shares)), strict=True))
-        grads = (torch.from_numpy(total).transpose(1, 2).flatten(2) for total in totals)
-        return None, *(grad[..., : part.shape[-1]].reshape(part.shape) for grad, part in zip(grads, parts, strict=True))
+class TiledMaxPool(torch.autograd.Function):
+    """The maximum (B, C) of `TiledMlp` over the points. The backward pass visits the winning points alone."""
+
+    @staticmethod
+    def forward(ctx: Any, points: Tensor, *parts: Tensor) -> Tensor:
+        ctx.blocked = tuple(_in_blocks(part, points.dtype) for part in parts)
+        array = points.numpy()
+        maxima, ctx.winners = np.zeros((2, len(points), ctx.blocked[-1].shape[1] * LANES), array.dtype)
+        spread(partial(_pool_forward, array, ctx.blocked, maxima, ctx.winners), len(points), SAMPLES_PER_THREAD)
+        pooled = torch.from_numpy(maxima[:, : parts[-1].shape[-1]])
+        ctx.save_for_backward(points, pooled, *parts)
+        return pooled
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        points, pooled, *parts = ctx.saved_tensors
+        backward = partial(_pool_backward, points.numpy(), ctx.winners, (grad * (pooled > 0)).contiguous().numpy())
+        return None, *_gradients(backward, points, parts, ctx.blocked)

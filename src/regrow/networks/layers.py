@@ -1,7 +1,7 @@
 """Shared per-point layers and pooling, written so that few temporaries are made and those stay in cache."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import torch
@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from regrow.errors import RegrowError, require_count
 from regrow.networks.base import Shapes
-from regrow.networks.cpu_mlp import TiledReadout, find_winners
+from regrow.networks.cpu_mlp import TiledMaxPool, TiledMlp
 
 # Rows of per-point features that one core works on at a time.
 CHUNK_ROWS = 4096
@@ -67,11 +67,13 @@ def mlp(features: Tensor, layers: Iterable[Affine]) -> Tensor:
     return features
 
 
-def mlp_readout(points: Tensor, layers: Sequence[Affine], readout: Tensor) -> Tensor:
-    """One number for each point, (B, N): the product of its features with `readout`, which is (N, C) or (1, C)."""
-    if layers and points.is_cpu and not points.requires_grad:
-        return TiledReadout.apply(points, readout, *(part for layer in layers for part in layer))
-    return (mlp(points, layers) * readout).sum(2)
+def _suits_tiles(points: Tensor, layers: Sequence[Affine]) -> bool:
+    return len(layers) > 1 and points.is_cpu and not points.requires_grad
+
+
+def tiled_mlp(points: Tensor, layers: Sequence[Affine]) -> Tensor:
+    """`mlp` for many observed points (B, N, inputs). On the CPU it keeps no hidden activations."""
+    return TiledMlp.apply(points.contiguous(), *chain(*layers)) if _suits_tiles(points, layers) else mlp(points, layers)
 
 
 def point_argmax(features: Tensor) -> Tensor:
@@ -95,28 +97,16 @@ def chunk_size(points: Tensor) -> int:
     return max(1, CHUNK_ROWS // points.shape[1]) * torch.get_num_threads()
 
 
-def chunks(points: Tensor, layers: Sequence[Affine]) -> list[tuple[Tensor, list[Affine]]]:
-    """Split a batch, and with it whatever part of the layers differs between samples."""
-    size = chunk_size(points)
-    pieces = points.split(size)
-
-    def split(part: Tensor) -> Sequence[Tensor]:
-        return part.split(size) if part.dim() == 3 else [part] * len(pieces)
-
-    split_layers = [map(Affine, split(weight), split(bias)) for weight, bias in layers]
-    return [(piece, own) for piece, *own in zip(pieces, *split_layers, strict=True)]
-
-
 def max_pooled_mlp(points: Tensor, layers: Sequence[Affine]) -> Tensor:
     """The maximum over the points of `mlp(points, layers)`: (B, N, inputs) to (B, C). The last layer is shared.
 
     Only the point that holds a channel's maximum gets a gradient. So the search keeps no graph, and
     the layers run again on the C winners alone. The last bias and ReLU commute with the maximum.
     """
+    if _suits_tiles(points, layers):
+        return TiledMaxPool.apply(points.contiguous(), *chain(*layers))
     *hidden, last = layers
-    if hidden and points.is_cpu:
-        winners = find_winners(points, layers)
-    else:
-        with torch.no_grad():
-            winners = torch.cat([point_argmax(mlp(piece, own) @ last.weight) for piece, own in chunks(points, hidden)])
-    return (mlp_readout(rows_at(points, winners), hidden, last.weight.T) + last.bias).relu_()
+    with torch.no_grad():
+        pieces = mlp(points, hidden).split(chunk_size(points))
+        winners = torch.cat([point_argmax(piece @ last.weight) for piece in pieces])
+    return ((mlp(rows_at(points, winners), hidden) * last.weight.T).sum(2) + last.bias).relu_()

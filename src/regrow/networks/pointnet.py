@@ -11,14 +11,13 @@ from regrow.networks.base import Encoding, Network, Observations, Shapes
 from regrow.networks.layers import (
     Affine,
     affines,
-    chunks,
     entry_shape,
     linears,
     max_pooled_mlp,
     mlp,
-    mlp_readout,
     point_argmax,
     require_widths,
+    tiled_mlp,
     with_context,
 )
 
@@ -132,8 +131,6 @@ class PointNet(Network):
     ) -> Encoding:
         first, *others = affines(self.global_layers)
         context = max_pooled_mlp(points, [*local, first.after(transform), *others])
-        layers = [*local, *self._feedback(context, transform)]
-        features = torch.cat([mlp(*chunk) for chunk in chunks(points, layers)]) if candidates else None
-        readout = self.score_layer.weight
-        scores = mlp_readout(points, layers, readout) if features is None else mlp_readout(features, [], readout)
-        return Encoding(self.scene_layer((scores + self.score_layer.bias).relu_()).relu_(), features)
+        features = tiled_mlp(points, [*local, *self._feedback(context, transform)])
+        scores = self.score_layer(features).flatten(1).relu()
+        return Encoding(self.scene_layer(scores).relu_(), features if candidates else None)

@@ -35,6 +35,11 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.gep(builder.bitcast(data, context.get_value_type(Block(array_type.dtype)).as_pointer()), [index])
 
 
+def _filled(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Typed:
     """Block number `index` of the flattened array."""
@@ -56,10 +61,26 @@ def store(_: Any, array: Any, index: Any, block: Any) -> Typed:
 @intrinsic
 def full_like(_: Any, block: Any, value: Any) -> Typed:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(arguments[0], arguments[1], cgutils.int32_t(0))
-        return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None))
+        return _filled(builder, arguments[1])
 
     return block(block, block.dtype), generate
+
+
+@intrinsic
+def broadcast(_: Any, array: Any, index: Any) -> Typed:
+    """Number `index` of the flattened array, in every lane.
+
+    It goes by way of an integer register, since the vector unit's loads are what limits a sparse product.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        word = ir.IntType(array.dtype.bitwidth)
+        bits = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), word.as_pointer()))
+        bits = builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [bits], side_effect=False)
+        return _filled(builder, builder.bitcast(bits, data.type.pointee))
+
+    return Block(array.dtype)(array, types.intp), generate
 
 
 @intrinsic
@@ -83,18 +104,6 @@ def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> T
 
 
 @intrinsic
-def lane_sum(_: Any, block: Any) -> Typed:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = arguments[0]
-        while (half := values.type.count // 2) > 0:
-            indices = (ir.Constant(ir.VectorType(cgutils.int32_t, half), [*range(at, at + half)]) for at in (0, half))
-            values = builder.fadd(*(builder.shuffle_vector(values, values, part) for part in indices))
-        return builder.extract_element(values, cgutils.int32_t(0))
-
-    return block.dtype(block), generate
-
-
-@intrinsic
 def nonzero_bits(_: Any, block: Any) -> Typed:
     """An integer whose bit i is set unless lane i is zero."""
 
@@ -112,4 +121,4 @@ def lowest_bit(_: Any, bits: Any) -> Typed:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.true_bit)
 
-    return types.uint64(types.int64), generate
+    return types.int64(types.int64), generate
