@@ -13,6 +13,7 @@ from regrow.io.palette import segment_colours
 from regrow.plots.runs import Groups, Run
 
 X_LABELS = {"step": "Environment steps", "seconds": "Seconds"}
+LEGEND_WIDTH = 90  # characters
 
 
 def band(runs: Sequence[Run], metric: str, x: str = "step", window: int = 1) -> pd.DataFrame:
@@ -33,7 +34,8 @@ def band(runs: Sequence[Run], metric: str, x: str = "step", window: int = 1) -> 
 
 def figure6(groups: Groups, metric: str = "train/return", x: str = "step", window: int = 1) -> Figure:
     """Draw each group's mean of a column of metrics.csv, with a band of one standard deviation across its seeds."""
-    figure = Figure(figsize=(8, 4.2 + 0.25 * len(groups)), layout="constrained")
+    legend_lines = sum(len(textwrap.wrap(f"{label} (10 seeds)", LEGEND_WIDTH)) for label in groups)
+    figure = Figure(figsize=(8, 4.2 + 0.25 * legend_lines), layout="constrained")
     axes = figure.subplots()
     for (label, runs), colour in zip(groups.items(), segment_colours(np.arange(len(groups))) / 255, strict=True):
         curve = band(runs, metric, x, window)
@@ -41,7 +43,7 @@ def figure6(groups: Groups, metric: str = "train/return", x: str = "step", windo
             logging.getLogger(__name__).warning("%s is left out: its runs share no span of %s", label, metric)
             continue
         mean, std, count = curve["mean"], curve["std"], curve["count"].iloc[0]
-        name = textwrap.fill(f"{label} ({count} seed{'s' * int(count > 1)})", 90)
+        name = textwrap.fill(f"{label} ({count} seed{'s' * int(count > 1)})", LEGEND_WIDTH)
         axes.plot(curve.index, mean, color=colour, label=name, marker="o" if len(curve) < 10 else None)
         if len(curve) == 1:
             axes.vlines(curve.index, mean - std, mean + std, color=colour, alpha=0.3, linewidth=6)
