@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 from tokenize import TokenError
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -15,6 +15,13 @@ from regrow.io.text.guessing import names_by_value, titles
 
 _TRIPLES = {"xyz": named.XYZ, "normals": named.NORMALS, "rgb": named.RGB}
 _MAX_COLUMNS = 4096
+BLOCK_BYTES = 1 << 18  # a zip file copies and sums what passes through it, which is quick within the CPU's cache
+
+
+class Header(NamedTuple):
+    shape: tuple[int, ...]
+    fortran_order: bool
+    dtype: np.dtype
 
 
 def read(path: Path) -> Cloud:
@@ -23,14 +30,14 @@ def read(path: Path) -> Cloud:
         if file.read(len(npy.MAGIC_PREFIX)) != npy.MAGIC_PREFIX:
             raise RegrowError("is not an NPY file: it does not start as one")
         file.seek(0)
-        shape, dtype = read_header(file, "the file")
+        shape, _, dtype = header = read_header(file, "the file")
         is_table = dtype.kind in "iuf" and len(shape) in (2, 3) and 3 <= shape[-1] <= _MAX_COLUMNS
         if not is_table and not (dtype.names and len(shape) in (1, 2)):
             raise RegrowError(f"holds {dtype} {shape}: expected numbers of shape (N, 3 or more), or fields x, y and z")
         if is_table and len(shape) == 2 and shape[0] == 3 and shape[1] > 64:
             raise RegrowError(f"has shape {shape}, with a point in each column: save its transpose")
         named.check_count(count := math.prod(shape[:-1] if is_table else shape))
-        array = read_array(file, "the file", path.stat().st_size)
+        array = read_array(file, header, path.stat().st_size)
     if not is_table:
         return named.with_unpacked_colour(named.cloud_from_columns(_record_columns(array.reshape(count))))
     if shape[-1] == 3:
@@ -50,23 +57,30 @@ def _record_columns(records: np.ndarray) -> dict[str, np.ndarray]:
     return columns
 
 
-def read_header(file: BinaryIO, what: str) -> tuple[tuple[int, ...], np.dtype]:
-    """Return an array's shape and type."""
+def read_header(file: BinaryIO, what: str) -> Header:
+    """Read from the start of the file to the start of its values."""
     try:
         reader = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        shape, _, dtype = reader(file)
+        header = Header(*reader(file))
     except (SyntaxError, TokenError, RecursionError) as error:
         raise RegrowError(f"{what} is cut short or damaged: {error}") from error
-    if dtype.hasobject:
+    if header.dtype.hasobject:
         raise RegrowError(f"{what} holds pickled objects, which could run code: save plain arrays")
-    return shape, dtype
+    return header
 
 
-def read_array(file: BinaryIO, what: str, available: int) -> np.ndarray:
-    """Read a file of at most `available` bytes. `np.load` would allocate whatever its header claims."""
-    file.seek(0)
-    shape, dtype = read_header(file, what)
+def read_array(file: BinaryIO, header: Header, available: int) -> np.ndarray:
+    """Read the rest of a file of at most `available` bytes. `np.load` would allocate whatever its header claims."""
+    shape, fortran_order, dtype = header
+    too_short = named.cut_short(f"array of shape {shape}")
     if min(shape, default=0) < 0 or math.prod(shape) * max(dtype.itemsize, 1) > available - file.tell():
-        raise named.cut_short(f"array of shape {shape}")
-    file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+        raise too_short
+    if dtype.kind not in "biuf":  # the names of fields may be UTF-8, which only NumPy's whole reader decodes
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)
+    array = np.empty(shape, dtype, "F" if fortran_order else "C")
+    content = array.reshape(-1, order="A").view(np.uint8)
+    for some in named.blocks(len(content), BLOCK_BYTES):
+        if file.readinto(content[some]) < some.stop - some.start:  # type: ignore[attr-defined]
+            raise too_short
+    return array

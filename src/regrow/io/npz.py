@@ -6,15 +6,15 @@ import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import numpy as np
-from numpy.lib.format import write_array
+from numpy.lib.format import header_data_from_array_1_0, write_array, write_array_header_1_0
 
 from regrow.cloud import NONE, Cloud, Scene, Skin
 from regrow.errors import RegrowError
 from regrow.io import npy
-from regrow.io.columns import check_count, checked_faces, eight_bit, warn
+from regrow.io.columns import blocks, check_count, checked_faces, eight_bit, warn
 from regrow.io.legends import LEGENDS
 from regrow.io.outgoing import segment_columns
 from regrow.result import Segmentation
@@ -83,12 +83,12 @@ def _load(path: Path) -> dict[str, np.ndarray]:
 
 def _load_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, archive_size: int) -> np.ndarray:
     with archive.open(member) as file:
-        shape, _ = npy.read_header(file, member.filename)  # type: ignore[arg-type]
-        if member.filename == "xyz.npy" and shape:
-            check_count(shape[0])
+        header = npy.read_header(file, member.filename)  # type: ignore[arg-type]
+        if member.filename == "xyz.npy" and header.shape:
+            check_count(header.shape[0])
         ratio = 1 if member.compress_type == zipfile.ZIP_STORED else _MAX_DEFLATE_RATIO
         room = min(member.file_size, min(member.compress_size, archive_size) * ratio)
-        return npy.read_array(file, member.filename, room)  # type: ignore[arg-type]
+        return npy.read_array(file, header, room)  # type: ignore[arg-type]
 
 
 def _take_triples(arrays: dict[str, np.ndarray], name: str, rows: int | None = None) -> np.ndarray | None:
@@ -137,4 +137,14 @@ def _save(file: BinaryIO, cloud: Cloud, labels: Iterable[tuple[str, np.ndarray]]
             taken.add(name)
             if array is not None:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    write_array(member, array.astype(str) if array.dtype.hasobject else array, allow_pickle=False)
+                    _write_array(member, array)
+
+
+def _write_array(member: IO[bytes], array: np.ndarray) -> None:
+    if array.dtype.kind in "biuf" and array.flags.c_contiguous:  # NumPy would copy it, since this is no plain file
+        write_array_header_1_0(member, header_data_from_array_1_0(array))
+        content = array.reshape(-1).view(np.uint8)
+        for some in blocks(len(content), npy.BLOCK_BYTES):
+            member.write(content[some].data)
+    else:
+        write_array(member, array.astype(str) if array.dtype.hasobject else array, allow_pickle=False)

@@ -20,7 +20,7 @@ def names_by_value(columns: dict[int, np.ndarray], intensity_first: bool = False
     if len(numeric) < 3:
         raise RegrowError("the table has fewer than three columns of numbers")
     step = max(1, len(columns[numeric[0]]) // _JUDGED_ROWS)
-    table = np.nan_to_num(np.stack([columns[index][::step] for index in numeric], axis=1, dtype=float))
+    table = np.nan_to_num(np.array([columns[index][::step] for index in numeric], float), copy=False).T
     if not intensity_first and (counters := _counters(table)):
         numeric, table = numeric[counters:], table[:, counters:]
         warn(f"x, y and z are taken to start at column {numeric[0] + 1}, after whole numbers; if not, {NAME_THEM}")
@@ -78,7 +78,7 @@ def _likeliest_colours(triples: dict[int, np.ndarray]) -> list[int]:
 
 
 def _are_unit(triple: np.ndarray) -> bool:
-    lengths = np.linalg.norm(triple[triple.any(axis=1)], axis=1)
+    lengths = np.linalg.norm(triple, axis=1)[triple.any(axis=1)]
     return len(lengths) > 0 and bool(np.mean(abs(lengths - 1) < 0.02) > 0.9)
 
 

@@ -31,8 +31,7 @@ def read(path: Path) -> Cloud:
 
 def cloud_from_table(table: pd.DataFrame, layout: Layout, intensity_first: bool = False) -> Cloud:
     """Name the columns and check their values. `intensity_first` is as in `names_by_value`."""
-    series = dict(table.items())
-    values = {index: _values(column, layout) for index, column in series.items()}
+    values = {index: _values(column, layout) for index, column in table.items()}
     if layout.names is not None:
         names = _names_in_header(table, layout.names, layout.width)
     else:
@@ -42,7 +41,7 @@ def cloud_from_table(table: pd.DataFrame, layout: Layout, intensity_first: bool 
             raise RegrowError(f"the first column counts the rows, so it may be x or an id: {NAME_THEM}")
     named.check_unique(headings := titles(list(values), names))
     columns = dict(zip(headings, values.values(), strict=True))
-    if any(column.hasnans for column in series.values()):
+    if table.isna().to_numpy().any():
         _check_gaps(table, columns)
     return named.cloud_from_columns(columns)
 
@@ -71,7 +70,7 @@ def read_table(path: Path, layout: Layout) -> pd.DataFrame:
         counted = f" (counting from the first point, in line {layout.skipped + 1})" if layout.skipped else ""
         raise RegrowError(f"the table is damaged: {cause}{counted}") from error
     table.index += layout.skipped + 1
-    if any(column.hasnans for _, column in table.items()):
+    if table.isna().to_numpy().any():
         return table.dropna(how="all").dropna(how="all", axis="columns")
     return table
 
