@@ -20,6 +20,11 @@ def read_numbers(file: BinaryIO, lines: int | None = None) -> np.ndarray:
     return np.concatenate([np.empty(0), *map(_parse, _chunks(file, lines))])
 
 
+def is_single_spaced(line: str) -> bool:
+    """pandas splits such lines half again as fast at a space as at any white space."""
+    return line == " ".join(line.split())
+
+
 def _chunks(file: BinaryIO, lines: int | None) -> Iterator[bytes]:
     while lines != 0 and (chunk := file.read(_CHUNK_BYTES if lines is None else min(_CHUNK_BYTES, 128 * lines))):
         chunk += file.readline()
@@ -51,7 +56,8 @@ def _parse_even_rows(text: bytes) -> np.ndarray | None:
     try:
         return pd.read_csv(
             io.BytesIO(text),
-            sep=r"\s+",
+            sep=" " if is_single_spaced(text[: text.find(b"\n")].decode("latin-1").rstrip("\r")) else r"\s+",
+            skipinitialspace=True,
             header=None,
             dtype=np.float64,
             quoting=csv.QUOTE_NONE,

@@ -1,6 +1,7 @@
 """Delimited text: the paper's `x;y;z;nx;ny;nz;segment`, and the tables that other programs save."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,14 +49,33 @@ def cloud_from_table(table: pd.DataFrame, layout: Layout, intensity_first: bool 
 
 def read_table(path: Path, layout: Layout) -> pd.DataFrame:
     """Return the rows and columns that are not blank. The index is the line number, and NaN an empty cell."""
+    table = _parse_single_spaced(path, layout) if layout.single_spaced else None
+    if table is None:
+        table = _parse(path, layout, r"\s+" if layout.delimiter == " " else layout.delimiter)
+    table.index += layout.skipped + 1
+    if table.isna().to_numpy().any():
+        return table.dropna(how="all").dropna(how="all", axis="columns")
+    return table
+
+
+def _parse_single_spaced(path: Path, layout: Layout) -> pd.DataFrame | None:
+    """None if other white space may come further down, where it would have made a cell too many, or one of text."""
+    with suppress(RegrowError):
+        table = _parse(path, layout, " ")
+        if all(dtype.kind in "iuf" for dtype in table.dtypes):
+            return table
+    return None
+
+
+def _parse(path: Path, layout: Layout, separator: str) -> pd.DataFrame:
     try:
         with path.open(encoding=ENCODING, errors="replace") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `_values` deals with mixed columns
             for _ in range(layout.skipped):  # pandas would take a quote in a title for the start of a cell
                 file.readline()
-            table = pd.read_csv(
+            return pd.read_csv(
                 file,
-                sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
+                sep=separator,
                 decimal=layout.decimal,
                 header=None,
                 names=range(layout.width),
@@ -69,10 +89,6 @@ def read_table(path: Path, layout: Layout) -> pd.DataFrame:
         cause = str(error).partition("C error: ")[2] or str(error)
         counted = f" (counting from the first point, in line {layout.skipped + 1})" if layout.skipped else ""
         raise RegrowError(f"the table is damaged: {cause}{counted}") from error
-    table.index += layout.skipped + 1
-    if table.isna().to_numpy().any():
-        return table.dropna(how="all").dropna(how="all", axis="columns")
-    return table
 
 
 def _values(column: pd.Series, layout: Layout) -> np.ndarray:
