@@ -1,6 +1,5 @@
 """Kills at the worst moments, jobs that meet, and awkward paths. scripts/benchmarks/stress.py kills at random."""
 
-import gc
 import os
 import signal
 from contextlib import contextmanager
@@ -13,7 +12,6 @@ import torch
 import yaml
 
 from commands import refusal, succeed
-from regrow.io import write_scene
 from regrow.io.atomic import atomic_write
 from regrow.segmentation.agent import Agent
 from regrow.training import merger_training
@@ -31,10 +29,8 @@ class Killed(BaseException):
 
 
 @pytest.fixture(scope="module")
-def scenes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("rooms") / "Scènes, l'été [2] (b=c)"
-    for seed in range(2):
-        write_scene(folder / f"room_{seed}.npz", ball_room(seed, jitter=0.4))
+def scenes(folder_of):
+    folder = folder_of((ball_room(seed, jitter=0.4) for seed in range(2)), "Scènes, l'été [2] (b=c)")
     return f"scenes.path={folder}"
 
 
@@ -111,7 +107,7 @@ def test_a_killed_trial_goes_on_in_its_folder_with_its_settings(scenes, tmp_path
     search += ["hydra.sweeper.n_trials=2", f"hydra.sweep.dir={tmp_path}"]
     with stopped_at(PPO, "update", 2):
         succeed(*search)
-    gc.collect()  # frees the study's lock, as the end of the process would
+    (tmp_path / ".lock").unlink()  # a real kill would have freed it
     rate = yaml.safe_load((tmp_path / "ppo_0" / "config.yaml").read_text())["algo"]["learning_rate"]
     succeed(*search)
     trials = pd.read_csv(tmp_path / "trials.csv", index_col="folder")

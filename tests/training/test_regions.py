@@ -7,18 +7,14 @@ import pytest
 import regrow
 from commands import refusal, succeed
 from regrow.evaluation.metrics import overlap_metrics
-from regrow.io import write_scene
 from shapes import furnished_room
 
 SMALL = ["logger=csv", "validations=2", "env.num_envs=8", "algo.total_steps=256"]
 
 
 @pytest.fixture(scope="module")
-def rooms(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("rooms")
-    for seed in range(3):
-        write_scene(folder / f"room_{seed}.npz", furnished_room(seed, density=60))
-    return folder
+def rooms(folder_of):
+    return folder_of(furnished_room(seed, density=60) for seed in range(3))
 
 
 def test_a_new_merger_learns_and_the_run_resumes(rooms, tmp_path):

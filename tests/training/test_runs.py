@@ -21,11 +21,8 @@ QUICK = ["debug=smoke", "logger=csv", "scenes.points=1000"]
 
 
 @pytest.fixture(scope="module")
-def rooms(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("rooms")
-    for seed in range(2):
-        write_scene(folder / f"room_{seed}.npz", ball_room(seed, jitter=0.4))
-    return folder
+def rooms(folder_of):
+    return folder_of(ball_room(seed, jitter=0.4) for seed in range(2))
 
 
 def train(folder, *overrides):

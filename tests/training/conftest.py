@@ -1,0 +1,16 @@
+import pytest
+
+from regrow.io import write_scene
+
+
+@pytest.fixture(scope="session")
+def folder_of(tmp_path_factory):
+    """Write scenes to a new folder, as room_0.npz and so on."""
+
+    def write(scenes, name="rooms"):
+        folder = tmp_path_factory.mktemp("scenes") / name
+        for index, scene in enumerate(scenes):
+            write_scene(folder / f"room_{index}.npz", scene)
+        return folder
+
+    return write
