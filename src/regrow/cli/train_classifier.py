@@ -15,4 +15,6 @@ def job(config: dict[str, Any], folder: Path) -> float:
     from regrow.training.classifier_run import train_classifier
     from regrow.training.run_folder import RunFolder
 
-    return train_classifier(config, RunFolder(folder), terminal())
+    run = RunFolder(folder)
+    with run.claimed():
+        return train_classifier(config, run, terminal())

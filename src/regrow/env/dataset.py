@@ -4,8 +4,6 @@ import hashlib
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,15 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import joblib
 import numpy as np
 
-from regrow.cloud import Cloud, Scene
-from regrow.env.cutting import Cut, Cutter, Patches
+from regrow.cloud import Scene
+from regrow.env.cutting import Cutter, Patches
 from regrow.env.graph import Graph, Truth, pack, regroup_truth, tally_truth
 from regrow.env.observations.base import Arrays
 from regrow.env.preprocessing import Nodes, Preprocessor
 from regrow.errors import RegrowError, naming
 from regrow.geometry.regions import Regions
-from regrow.io.atomic import atomic_write
-from regrow.io.leftovers import remove_leftovers
+from regrow.io.atomic import atomic_write, remove_leftovers
 from regrow.parallel import thread_count, thread_map
 from regrow.progress import LOGGER
 from regrow.scenes.sources import SceneEntry
@@ -45,6 +42,10 @@ class Prepared(NamedTuple):
 def prepare(scene: Scene, preprocessing: Preprocessor) -> Prepared:
     with naming(scene.name):
         nodes = preprocessing(scene.cloud.xyz, scene.cloud.normals, scene.cloud.rgb)
+    return _with_truth(scene, nodes)
+
+
+def _with_truth(scene: Scene, nodes: Nodes) -> Prepared:
     return Prepared(scene, nodes, tally_truth(scene, nodes.of_point, len(nodes.graph.xyz)))
 
 
@@ -53,21 +54,11 @@ class CutScene:
 
     def __init__(self, scene: Scene, preprocessing: "RegionPreprocessing") -> None:
         with naming(scene.name):
-            cuts = tuple(preprocessing.cutter.cuts(scene.cloud))
-        self.scene, self.first = scene, cuts[0]
-        self._preprocessing = copy(preprocessing)  # it shares the merger
-        self._preprocessing.cutter = _KnownCuts(known=cuts)
+            self.cuts = list(preprocessing.cutter.cuts(scene.cloud))
+        self.scene, self.preprocessing = scene, preprocessing
 
     def prepare(self) -> Prepared:
-        return prepare(self.scene, self._preprocessing)
-
-
-@dataclass(frozen=True)
-class _KnownCuts(Cutter):
-    known: tuple[Cut, ...] = ()
-
-    def cuts(self, cloud: Cloud) -> Iterator[Cut]:
-        return iter(self.known)
+        return _with_truth(self.scene, self.preprocessing.most_typical(self.cuts))
 
 
 def load_graphs(

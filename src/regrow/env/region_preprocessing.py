@@ -72,8 +72,11 @@ class RegionPreprocessing(Preprocessor):
     def __call__(
         self, xyz: np.ndarray, normals: np.ndarray | None = None, rgb: np.ndarray | None = None
     ) -> RegionNodes:
-        """Where there are several cuts, keep the one whose merged regions agree best with the others'."""
         cuts = list(self.cutter.cuts(Cloud(xyz, normals, rgb)))  # to the end, which frees the voxels' normals
+        return self.most_typical(cuts)
+
+    def most_typical(self, cuts: list[Cut]) -> RegionNodes:
+        """Where there are several cuts, keep the one whose merged regions agree best with the others'."""
         options = [self.nodes_of(cut) for cut in cuts]
         if len(options) == 1:
             return options[0]

@@ -3,8 +3,9 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -40,6 +41,17 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         finally:
             if earlier.exists() and not path.exists():
                 earlier.rename(path)
+
+
+def remove_leftovers(folder: Path, idle_seconds: float = -float("inf")) -> None:
+    """Remove the hidden files that `atomic_write` leaves when its process is killed.
+
+    Where other processes may be writing, `idle_seconds` spares the files that changed more recently.
+    """
+    with suppress(OSError):  # another process is at it too, or the folder is not ours
+        for path in folder.glob(".regrow-*.partial"):
+            if time.time() - path.stat().st_mtime > idle_seconds:
+                path.unlink()
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def fit_merger(
         module = MergerTraining(preprocessing.merger, patches[kept:], settings, config["seed"], config["init"] is None)
 
         def play() -> Iterable[Outcome]:
-            return (Outcome(each.scene, cut_at_threshold(preprocessing.nodes_of(each.first))) for each in scenes)
+            return (Outcome(each.scene, cut_at_threshold(preprocessing.nodes_of(each.cuts[0]))) for each in scenes)
 
         fit(trainer, module, play, config, run.merger, console)
     return patches[:kept] or patches

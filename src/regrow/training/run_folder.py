@@ -9,8 +9,7 @@ from typing import Any
 import yaml
 
 from regrow.errors import RegrowError
-from regrow.io.atomic import atomic_write
-from regrow.io.leftovers import remove_leftovers
+from regrow.io.atomic import atomic_write, remove_leftovers
 from regrow.io.model_file import MODEL_NAME
 from regrow.plots.runs import flatten
 from regrow.training.locking import sole_writer
