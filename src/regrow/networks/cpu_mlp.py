@@ -33,6 +33,7 @@ SAMPLES_PER_THREAD = 4  # fewer are done before another thread has woken
 
 # Weights and biases alternate. Each is in blocks, with a first axis for the samples that is 1 long if they share it.
 Parts = tuple[np.ndarray, ...]
+TwoWayParts = tuple[Parts, Parts]  # the parts, and the transposes of all weights but the first
 
 
 @kernel
@@ -43,10 +44,20 @@ def _own(part: np.ndarray, sample: int) -> np.ndarray:
 @kernel
 def _new_tiles(points: np.ndarray, parts: Parts) -> list[Tile]:
     """Tile d is for the input of layer d, and the last for the output."""
-    tiles = [new_tile(points.shape[2], points)]
+    tiles = [new_tile(points.shape[2], points.dtype)]
     for index in range(0, len(parts), 2):
-        tiles.append(new_tile(parts[index].shape[1] * LANES, points))
+        tiles.append(new_tile(parts[index].shape[1] * LANES, points.dtype))
     return tiles
+
+
+@kernel
+def _new_sums(parts: Parts, transposed: Parts) -> list[np.ndarray]:
+    """For the parts' gradients. The last weight's is summed transposed, which puts its sparser factor first."""
+    sums = []
+    for index in range(len(parts)):
+        part = transposed[-1] if index == len(parts) - 2 else parts[index]
+        sums.append(aligned_zeros(part.size, part.dtype).reshape(part.shape))
+    return sums
 
 
 @kernel
@@ -66,12 +77,9 @@ def _run_hidden(parts: Parts, sample: int, tiles: list[Tile], count: int) -> Non
 
 
 @kernel
-def _run_back(network: tuple, sample: int, tiles: list[Tile], grads: list[Tile], count: int) -> None:
-    """Add the share of the points in tiles[0] to the sums. grads[-1] holds their gradients before the last ReLU.
-
-    Those are the sparsest of all factors, so the last weight's gradient is summed transposed.
-    """
-    parts, transposed, sums = network  # as `_gradients` makes them
+def _run_back(network: TwoWayParts, sample: int, tiles: list[Tile], grads: list[Tile], count: int, sums: list) -> None:
+    """Add the share of the points in tiles[0] to `sums`. grads[-1] holds their gradients before the last ReLU."""
+    parts, transposed = network
     _run_hidden(parts, sample, tiles, count)
     find_nonzeros(grads[-1], count)
     for depth in range(len(transposed), -1, -1):
@@ -100,9 +108,9 @@ def _forward(points: np.ndarray, parts: Parts, last: np.ndarray, outputs: np.nda
 
 @kernel
 def _backward(
-    points: np.ndarray, outputs: np.ndarray, output_grads: np.ndarray, network: tuple, start: int, stop: int
-) -> None:
-    tiles, grads = _new_tiles(points, network[0]), _new_tiles(points, network[0])
+    points: np.ndarray, outputs: np.ndarray, output_grads: np.ndarray, network: TwoWayParts, start: int, stop: int
+) -> list[np.ndarray]:
+    tiles, grads, sums = _new_tiles(points, network[0]), _new_tiles(points, network[0]), _new_sums(*network)
     entering = grads[-1].values
     for sample in range(start, stop):
         for first in range(0, points.shape[1], TILE):
@@ -111,7 +119,8 @@ def _backward(
             for point in range(count):
                 for column in range(values.shape[1]):
                     entering[point, column] = value_grads[point, column] * (values[point, column] > 0)
-            _run_back(network, sample, tiles, grads, count)
+            _run_back(network, sample, tiles, grads, count, sums)
+    return sums
 
 
 @kernel
@@ -139,10 +148,10 @@ def _pool_forward(
 
 @kernel
 def _pool_backward(
-    points: np.ndarray, winners: np.ndarray, maxima_grads: np.ndarray, network: tuple, start: int, stop: int
-) -> None:
+    points: np.ndarray, winners: np.ndarray, maxima_grads: np.ndarray, network: TwoWayParts, start: int, stop: int
+) -> list[np.ndarray]:
     """A point that wins several channels takes one row for them all."""
-    tiles, grads = _new_tiles(points, network[0]), _new_tiles(points, network[0])
+    tiles, grads, sums = _new_tiles(points, network[0]), _new_tiles(points, network[0]), _new_sums(*network)
     entering, row_of = grads[-1].values, np.empty(points.shape[1], np.int32)
     for sample in range(start, stop):
         channel = 0
@@ -155,16 +164,13 @@ def _pool_backward(
                     count += _take(points[sample, point : point + 1], tiles[0], count)
                 entering[row_of[point], channel] = maxima_grads[sample, channel]
                 channel += 1
-            _run_back(network, sample, tiles, grads, count)
+            _run_back(network, sample, tiles, grads, count, sums)
+    return sums
 
 
 def _array(tensor: Tensor, dtype: torch.dtype) -> np.ndarray:
     """A weight or bias as (samples or 1, rows, outputs)."""
     return tensor.to(dtype).numpy(force=True)[(None,) * (3 - tensor.dim())]
-
-
-def _zeros(shape: Sequence[int], like: np.ndarray) -> np.ndarray:
-    return aligned_zeros(math.prod(shape), np.empty(0, like.dtype)).reshape(shape)
 
 
 def _in_blocks(tensor: Tensor, dtype: torch.dtype) -> np.ndarray:
@@ -173,7 +179,8 @@ def _in_blocks(tensor: Tensor, dtype: torch.dtype) -> np.ndarray:
     samples, rows, outputs = part.shape
     if outputs == LANES and part.flags.c_contiguous:
         return part[:, None]
-    blocks = _zeros((samples, -(-outputs // LANES), rows, LANES), part)
+    shape = samples, -(-outputs // LANES), rows, LANES
+    blocks = aligned_zeros(math.prod(shape), part.dtype).reshape(shape)
     for block, first in enumerate(range(0, outputs, LANES)):
         blocks[:, block, :, : outputs - first] = part[..., first : first + LANES]
     return blocks
@@ -184,14 +191,13 @@ def _from_blocks(blocks: np.ndarray, shape: Sequence[int]) -> Tensor:
     return torch.from_numpy(blocks.swapaxes(1, 2).reshape(samples, rows, -1)[..., : shape[-1]].reshape(shape))
 
 
-def _gradients(backward: Callable[..., None], points: Tensor, parts: Sequence[Tensor], blocked: Parts) -> list[Tensor]:
-    """Those of the `parts`, by a kernel that takes (network, start, stop). Each thread has sums of its own."""
+def _gradients(backward: Callable[..., Any], points: Tensor, parts: Sequence[Tensor], blocked: Parts) -> list[Tensor]:
+    """Those of the `parts`, by a kernel that takes (network, start, stop) and returns those samples' sums."""
     transposed = tuple(_in_blocks(weight.mT, points.dtype) for weight in parts[2::2])
     shares = {}
 
     def run(start: int, stop: int) -> None:
-        shares[start] = sums = tuple(_zeros(part.shape, part) for part in (*blocked[:-2], transposed[-1], blocked[-1]))
-        backward((blocked, transposed, sums), start, stop)
+        shares[start] = backward((blocked, transposed), start, stop)
 
     spread(run, len(points), SAMPLES_PER_THREAD)
     *hidden, weight, bias = (reduce(operator.iadd, sums) for sums in zip(*map(shares.get, sorted(shares)), strict=True))

@@ -32,20 +32,20 @@ class Tile(NamedTuple):
 
 
 @kernel
-def aligned_zeros(size: int, like: np.ndarray) -> np.ndarray:
+def aligned_zeros(size: int, dtype: np.dtype) -> np.ndarray:
     """They start on a cache line."""
-    memory = np.zeros(size + LANES, like.dtype)
-    return memory[-np.int64(memory.ctypes.data) % 64 // like.itemsize :][:size]
+    memory = np.zeros(size + LANES, dtype)
+    return memory[-np.int64(memory.ctypes.data) % 64 // memory.itemsize :][:size]
 
 
 @kernel
-def new_tile(width: int, like: np.ndarray) -> Tile:
+def new_tile(width: int, dtype: np.dtype) -> Tile:
     """All zeros, though every lane counts as nonzero until a kernel marks them anew."""
     nonzeros = np.zeros((-(-width // LANES), TILE), np.int64)
     for column in range(width):
         for point in range(TILE):
             nonzeros[column // LANES, point] |= 1 << column % LANES
-    return Tile(aligned_zeros(TILE * width, like).reshape(TILE, width), nonzeros)
+    return Tile(aligned_zeros(TILE * width, dtype).reshape(TILE, width), nonzeros)
 
 
 @kernel
