@@ -1,10 +1,13 @@
 """Our PPO and Stable-Baselines3's on Gymnasium's Pendulum-v1, with the same policy and settings, over 3 seeds.
 
-python scripts/benchmarks/control.py
+python scripts/benchmarks/control.py [--short]    # --short gives only the speeds
 """
 
+import argparse
 import sys
 import tempfile
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -37,16 +40,16 @@ SETTINGS = PPOSettings(
 )
 
 
-def ours(seed):
+def ours(seed, settings=SETTINGS):
     env = vector_task(TASK, ENVIRONMENTS)
     policy = two_tower_policy(env, seed)
-    make_trainer({"accelerator": "cpu"}, Path(tempfile.gettempdir())).fit(PPO(policy, env, SETTINGS, seed))
+    make_trainer({"accelerator": "cpu"}, Path(tempfile.gettempdir())).fit(PPO(policy, env, settings, seed))
     return lambda states: policy(policy.as_tensors({"state": states})).actions.detach().numpy()
 
 
-def theirs(seed):
+def theirs(seed, settings=SETTINGS):
     env = make_vec_env(TASK, ENVIRONMENTS, seed)
-    model = stable_baselines3.PPO("MlpPolicy", env, **peer_settings(SETTINGS), seed=seed).learn(SETTINGS.total_steps)
+    model = stable_baselines3.PPO("MlpPolicy", env, **peer_settings(settings), seed=seed).learn(settings.total_steps)
     return lambda states: model.predict(states, deterministic=True)[0]
 
 
@@ -60,8 +63,25 @@ def greedy_return(act):
     return total
 
 
+def side_by_side(short=False):
+    """Seconds per step, set-up included: ours, then the peer's. They take turns, and the first turn warms up."""
+    rollout, seconds = ENVIRONMENTS * SETTINGS.rollout_steps, {}
+    for steps in rollout, (4 if short else 16) * rollout:
+        for learn in ours, theirs:
+            started = time.perf_counter()
+            learn(0, replace(SETTINGS, total_steps=steps))
+            seconds[learn] = (time.perf_counter() - started) / steps
+    return seconds[ours], seconds[theirs]
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--short", action="store_true")
+    short = parser.parse_args().short
     torch.set_num_threads(1)
-    for name, learn in (("regrow", ours), ("Stable-Baselines3", theirs)):
-        returns = [greedy_return(learn(seed)) for seed in range(3)]
-        print(f"{name:18} mean return {np.mean(returns):7.1f}   seeds {np.round(returns, 1)}")
+    learners = {"regrow": ours, "Stable-Baselines3": theirs}
+    for (name, learn), seconds in zip(learners.items(), side_by_side(short), strict=True):
+        print(f"{name:18} {1 / seconds:6,.0f} steps/s")
+        if not short:
+            returns = [greedy_return(learn(seed)) for seed in range(3)]
+            print(f"{name:18} mean return {np.mean(returns):7.1f}   seeds {np.round(returns, 1)}")

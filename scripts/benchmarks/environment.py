@@ -1,6 +1,6 @@
 """Steps per second of the environment against the tests' plain NumPy version: random actions, observations included.
 
-python scripts/benchmarks/environment.py SCENES
+python scripts/benchmarks/environment.py SCENES [--short]
 """
 
 import argparse
@@ -50,14 +50,19 @@ def compiled_rate(scenes, seconds, num_envs):
     return steps / (time.perf_counter() - started)
 
 
+def side_by_side(scenes, num_envs=64, short=False):
+    """Seconds per step on a folder of scenes: ours, then the plain version's."""
+    loaded, seconds = [entry.load() for entry in Folder(scenes).entries("test")], 1 if short else 4
+    return 1 / compiled_rate(loaded, seconds, num_envs), 1 / plain_rate(loaded, seconds)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", help="a folder of labelled scenes with normals")
-    parser.add_argument("--seconds", type=float, default=4)
+    parser.add_argument("--short", action="store_true")
     options = parser.parse_args()
-    scenes = [entry.load() for entry in Folder(options.scenes).entries("test")]
-    plain = plain_rate(scenes, options.seconds)
-    print(f"{thread_count()} threads\n{'plain NumPy':24}{plain:9,.0f} steps/s")
+    print(f"{thread_count()} threads, steps/s")
     for num_envs in (1, 64, 256):
-        rate = compiled_rate(scenes, options.seconds, num_envs)
-        print(f"{f'regrow, {num_envs} environments':24}{rate:9,.0f} steps/s {rate / plain:6.0f} times")
+        ours, plain = side_by_side(options.scenes, num_envs, options.short)
+        print(f"{num_envs:3} environments: plain NumPy {1 / plain:.0f}, regrow {1 / ours:,.0f}")
+        print(f"    {plain / ours:.0f} times")

@@ -1,6 +1,6 @@
 """Time each network against its plain version, on observations from random episodes.
 
-python scripts/benchmarks/networks.py SCENES [--networks NAME ...] [--repeats N]
+python scripts/benchmarks/networks.py SCENES [--networks NAME ...] [--short]
 """
 
 import argparse
@@ -59,39 +59,38 @@ def rollout_step(network, observations, candidates: bool) -> None:
     network(observations, candidates)
 
 
-def samples_per_second(step, networks, observations, candidates: bool, repeats: int) -> list[float]:
-    """The median for each network, after a round to warm up. They take turns, so that they share any disturbance."""
-    seconds = [[] for _ in networks]
-    for _ in range(repeats + 1):
+def side_by_side(scenes: Path, name: str, training: bool = True, short: bool = False) -> tuple[float, float]:
+    """Seconds per sample, of a minibatch's two passes or else of a rollout's forward pass: ours, then the plain one's.
+
+    Each is a median, after a round to warm up. The networks take turns, so that they share any disturbance.
+    """
+    batch, candidates = CASES[name]
+    step, size = (train_step, batch) if training else (rollout_step, ROLLOUT_BATCH)
+    observations = random_observations(scenes, name, size)
+    torch.manual_seed(0)
+    networks, seconds = twins(name, observations), ([], [])
+    for _ in range(2 if short else 6):
         for network, times in zip(networks, seconds, strict=True):
             start = time.perf_counter()
             step(network, observations, candidates)
-            times.append(time.perf_counter() - start)
-    return [len(next(iter(observations.values()))) / statistics.median(times[1:]) for times in seconds]
+            times.append((time.perf_counter() - start) / size)
+    fast, plain = (statistics.median(times[1:]) for times in seconds)
+    return fast, plain
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("scenes", type=Path, help="a folder of labelled scenes")
     parser.add_argument("--networks", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--repeats", type=int, choices=range(1, 101), default=5, metavar="N")
+    parser.add_argument("--short", action="store_true")
     arguments = parser.parse_args()
 
     title = f"Samples per second in float32, threads: {torch.get_num_threads()}"
     table = Table("Network", "Pass", "Batch", "Plain", "Fast", "Ratio", title=title)
     for name in arguments.networks:
-        batch, candidates = CASES[name]
-        minibatch = random_observations(arguments.scenes, name, batch)
-        rollout = {entry: values[:: batch // ROLLOUT_BATCH].clone() for entry, values in minibatch.items()}
-        torch.manual_seed(0)
-        networks = twins(name, minibatch)
-        for label, step, observations in (
-            ("forward + backward", train_step, minibatch),
-            ("forward", rollout_step, rollout),
-        ):
-            fast, plain = samples_per_second(step, networks, observations, candidates, arguments.repeats)
-            size = batch if step is train_step else ROLLOUT_BATCH
-            table.add_row(name, label, str(size), f"{plain:,.1f}", f"{fast:,.1f}", f"{fast / plain:.1f}")
+        for training, label, size in (True, "forward + backward", CASES[name][0]), (False, "forward", ROLLOUT_BATCH):
+            fast, plain = side_by_side(arguments.scenes, name, training, arguments.short)
+            table.add_row(name, label, str(size), f"{1 / plain:,.1f}", f"{1 / fast:,.1f}", f"{plain / fast:.1f}")
     Console().print(table)
 
 

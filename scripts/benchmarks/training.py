@@ -2,7 +2,7 @@
 
 Both step the same environment. The first of the rollouts warms up and is not timed.
 
-    GOMP_SPINCOUNT=3000 python scripts/benchmarks/training.py SCENES    # the setting that `regrow train` makes
+    GOMP_SPINCOUNT=3000 python scripts/benchmarks/training.py SCENES [--short]    # as `regrow train` sets it
 """
 
 import argparse
@@ -52,27 +52,24 @@ class Clock(pl.Callback):
             self.started = time.perf_counter()
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenes", help="a folder of labelled scenes with normals, or one file")
-    parser.add_argument("--rollouts", type=int, default=2, help="of 1,024 steps each")
-    options = parser.parse_args()
+def side_by_side(scenes, short=False):
+    """Seconds per step: ours, then the peer's. They time two rollouts, or if `short` one of a quarter the length."""
     with initialize_config_module("regrow.conf", version_base="1.3"):
-        composed = compose("train", ["experiment=tiator2020"])
+        composed = compose("train", ["experiment=tiator2020", *(["algo.rollout_steps=8"] if short else [])])
     groups = ("env", "grower", "network", "policy", "reward", "algo")
     config = {group: OmegaConf.to_container(composed[group], resolve=True) for group in groups}
     torch.manual_seed(0)
     agent, settings = Agent(agent_design(config)), build(config["algo"], PPOSettings)
-    game = {"scenes": options.scenes, "task": agent.task, "reward": build(config["reward"], Reward)}
+    game = {"scenes": scenes, "task": agent.task, "reward": build(config["reward"], Reward)}
     lanes = config["env"]["num_envs"]
     buffer = lanes * settings.rollout_steps
-    steps = options.rollouts * buffer
+    steps = buffer if short else 2 * buffer
 
     trainer, clock = make_trainer({"accelerator": "cpu"}, Path(tempfile.gettempdir())), Clock()
     trainer.callbacks.append(clock)
     env = make_vector_env(**game, num_envs=lanes)
     trainer.fit(PPO(agent.policy, env, replace(settings, total_steps=buffer + steps), seed=0))
-    ours = steps / (time.perf_counter() - clock.started)
+    ours = time.perf_counter() - clock.started
 
     features = {"features_extractor_class": PlainFeatures, "features_extractor_kwargs": {"design": agent.design}}
     envs = DummyVecEnv([lambda: RegionGrowingEnv(**game)] * lanes)
@@ -81,6 +78,13 @@ if __name__ == "__main__":
     ).learn(buffer)
     started = time.perf_counter()
     peer.learn(steps)
-    theirs = steps / (time.perf_counter() - started)
-    print(f"{torch.get_num_threads()} threads, steps/s: Stable-Baselines3 {theirs:.1f}, regrow {ours:.1f}")
-    print(f"{ours / theirs:.1f} times")
+    return ours / steps, (time.perf_counter() - started) / steps
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenes", help="a folder of labelled scenes with normals, or one file")
+    parser.add_argument("--short", action="store_true")
+    ours, theirs = side_by_side(**vars(parser.parse_args()))
+    print(f"{torch.get_num_threads()} threads, steps/s: Stable-Baselines3 {1 / theirs:.1f}, regrow {1 / ours:.1f}")
+    print(f"{theirs / ours:.1f} times")
