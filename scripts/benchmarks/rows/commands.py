@@ -121,7 +121,7 @@ ROWS = [
     command("classes", {"bundled": None}, lambda _: []),
     command(
         "train",
-        counted("steps", 2048, 20_480),
+        {"2,048 steps": 2048, "20,480 steps": 20_480},
         lambda steps: [f"algo.total_steps={steps}", "max_scenes=16", "validations=1", "cache_dir=null"],
         ", 16 rooms",
     ),

@@ -26,7 +26,8 @@ def stepping(lanes):
 
 
 def network(name, is_training):
-    seconds = networks.side_by_side(outside_data("tiator"), f"{name}_paper", is_training)
+    short = name == "ldgcnn"  # one round of its plain version takes many seconds
+    seconds = networks.side_by_side(outside_data("tiator"), f"{name}_paper", is_training, short)
     return outcome(seconds, "plain torch", 3 if is_training else 1)
 
 
