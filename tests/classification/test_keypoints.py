@@ -83,7 +83,7 @@ def test_a_large_object_is_thinned_evenly_and_repeatably():
         (np.ones((20, 3)), {}, "1 are distinct"),
         (np.zeros((20, 2)), {}, r"shape \(N, 3\)"),
         (plain.sphere(20), {"normals": np.ones((19, 3))}, "normals must"),
-        (plain.sphere(20), {"max_points": 10**6}, "at most"),
+        (plain.sphere(20), {"max_points": 10**6}, "from 4 to 50,000"),
         (plain.sphere(20), {"grid_spacing": 0}, "grid_spacing"),
         (plain.sphere(20), {"normal_radius": float("nan")}, "normal_radius"),
         (plain.sphere(20) * 1e-15, {}, "scale them"),

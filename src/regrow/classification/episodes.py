@@ -9,7 +9,7 @@ import numpy as np
 
 from regrow.classification.costs import Costs
 from regrow.classification.fusion import MAX_DESCRIPTORS, members, softmax, weigh
-from regrow.errors import RegrowError, require_choice, require_count, require_positive
+from regrow.errors import require_between, require_choice, require_count, require_positive
 
 STOP = 0  # action d + 1 applies descriptor d
 MAX_BINS = 16
@@ -32,9 +32,7 @@ class Rules:
         require_choice("agent.evidence", self.evidence, ("accumulate", "reject"))
         require_positive("agent.time_limit", self.time_limit)
         for name in ("property_bins", "confidence_bins"):
-            require_count(f"agent.{name}", getattr(self, name))
-            if getattr(self, name) > MAX_BINS:
-                raise RegrowError(f"agent.{name} must be at most {MAX_BINS}, not {getattr(self, name)}")
+            require_between(f"agent.{name}", getattr(self, name), 1, MAX_BINS)
         require_count("agent.random_episodes", self.random_episodes)
         require_count("agent.greedy_episodes", self.greedy_episodes, 0)
         require_count("agent.rehearsals", self.rehearsals, 0)

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from numbers import Real
 from typing import Any
 
 from regrow.classification.episodes import Rules
 from regrow.classification.fusion import MAX_DESCRIPTORS
 from regrow.classification.model import Model, build_descriptor
 from regrow.classification.objects import make_shape, probe_shape
-from regrow.errors import RegrowError, require_count, require_positive
+from regrow.errors import RegrowError, is_number, require_count, require_positive
 
 DESIGN = ("seed", "folds", "shape", "descriptors", "svm", "stage_costs", "agent", "novelty")
 
@@ -60,7 +59,7 @@ def check_design(design: Mapping[str, Any], start: Model | None = None) -> None:
         build_descriptor(spec)
     for name, cost in ({name: spec.get("cost") for name, spec in specs.items()} | design["stage_costs"]).items():
         pair = isinstance(cost, list | tuple) and len(cost) == 2
-        if cost is not None and not (pair and all(isinstance(rate, Real) and 0 <= float(rate) < 1e9 for rate in cost)):
+        if cost is not None and not (pair and all(is_number(rate) and 0 <= rate < 1e9 for rate in cost)):
             raise RegrowError(f"the cost of {name} must be null or [ms per object, ms per 1,000 points], not {cost!r}")
     if start is not None:
         _check_extends(design, start.design)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from regrow.classification.keypoints import KEYPOINT_KINDS, grid_keypoints, iss_keypoints
 from regrow.classification.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from regrow.classification.scatter import ABOUT_MEAN, eigen, scatter_matrices
-from regrow.errors import RegrowError, require_choice, require_count
+from regrow.errors import RegrowError, require_between, require_choice
 from regrow.geometry.neighbours import build_tree, nearest_neighbours
 from regrow.geometry.thinning import usable
 
@@ -27,8 +26,7 @@ MULTIPLES = (0.1, 1000.0)
 
 def require_multiple(name: str, value: Any) -> float:
     """Refuse a length that is not a sensible number of resolutions."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not MULTIPLES[0] <= float(value) <= MULTIPLES[1]:
-        raise RegrowError(f"{name} must be from {MULTIPLES[0]:g} to {MULTIPLES[1]:g} resolutions, not {value!r}")
+    require_between(f"{name}, in resolutions,", value, *MULTIPLES)
     return float(value)
 
 
@@ -74,9 +72,7 @@ class Shape:
         normal_radius: float = 5.0,
         grid_spacing: float = 8.0,
     ) -> None:
-        require_count("max_points", max_points, MIN_POINTS)
-        if max_points > MAX_POINTS:
-            raise RegrowError(f"max_points must be at most {MAX_POINTS:,}, not {max_points:,}")
+        require_between("max_points", max_points, MIN_POINTS, MAX_POINTS)
         self.normal_radius = require_multiple("normal_radius", normal_radius)
         self.grid_spacing = require_multiple("grid_spacing", grid_spacing)
         xyz = np.asarray(xyz, np.float64)

@@ -7,7 +7,7 @@ import numpy as np
 
 from regrow.classification.descriptors.base import Descriptor
 from regrow.classification.shape import Shape
-from regrow.errors import RegrowError, require_choice, require_count
+from regrow.errors import require_between, require_choice
 
 MIRRORS = np.array([np.diag(signs) for signs in product((1, -1), repeat=3)])
 KEEPING_UP = MIRRORS[MIRRORS[:, 2, 2] == 1]
@@ -82,9 +82,7 @@ def cell_centres(bins: int, dimensions: int) -> np.ndarray:
 
 
 def require_bins(name: str, bins: int) -> int:
-    require_count(name, bins, 2)
-    if bins > MAX_BINS:
-        raise RegrowError(f"{name} must be at most {MAX_BINS}, not {bins}")
+    require_between(name, bins, 2, MAX_BINS)
     return bins
 
 
