@@ -36,7 +36,7 @@ svm:
 novelty:  # shares of the known objects that fit their class better
   doubt: 0.8  # above it, an accumulating agent's answer gets the second check
   threshold: 0.95  # above it after that check, an object is new
-  second_check: [normal_grid, views, pfh, shot]  # as far as the classifier has them
+  second_check: [profile, occupancy, normal_grid, views, principal_grid, pairs, pfh, shot]  # those it has
 
 # The cost model: [ms per object, ms per 1,000 points] of the shared work here, and of a descriptor in its own file.
 # A cost that is null is measured, and then differs a little from run to run.

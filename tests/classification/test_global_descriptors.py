@@ -10,7 +10,7 @@ from regrow.classification.descriptors.summaries import HeightProfile, PointPair
 from regrow.classification.descriptors.views import DepthViews
 from regrow.classification.shape import Shape
 
-POSED = [Occupancy(5), NormalGrid(4), DepthViews(12, 3), NormalGrid(3, "principal")]
+POSED = [Occupancy(5), NormalGrid(4), DepthViews(12, 3, stretch=True), NormalGrid(3, "principal")]
 
 
 def lopsided():
@@ -43,6 +43,14 @@ def test_mirroring_and_turning_only_permute_the_values(descriptor):
     moved = np.array([descriptor(Shape(1000 * xyz @ pose + 7)) for pose in POSES["upright"]])
     between_poses = np.square(values[descriptor.poses[1:]] - values).sum(axis=1)
     assert gallery.distances(moved).max() < 0.02 * between_poses.min()
+
+
+def test_stretched_views_ignore_proportions():
+    xyz = toy("cone", 0, 1000)
+    for stretch in (False, True):
+        views = DepthViews(stretch=stretch)
+        distance = Gallery(views(Shape(xyz))[None], views.poses).distances(views(Shape(xyz * (1, 1, 0.4)))[None])
+        assert (distance.item() < 1e-3 * np.square(views(Shape(xyz))).sum()) == stretch
 
 
 @pytest.mark.parametrize("descriptor", [Size(), PointPairs(), NormalGrid(4, "principal")], ids=type)

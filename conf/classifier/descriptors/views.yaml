@@ -4,4 +4,5 @@ views:
   pixels: 20
   cells: 4
   frame: upright
+  stretch: true  # the box fills the images, whatever its proportions
   cost: [0.71, 0.0]
