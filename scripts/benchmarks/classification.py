@@ -1,9 +1,8 @@
 """Accuracy of the classifier on objects that no part of it has seen, and how well it notices new classes.
 
-    python scripts/benchmarks/classification.py accuracy TRAIN [--test TEST] [--set OVERRIDE ...]
-    python scripts/benchmarks/classification.py novelty TRAIN [--test TEST] [--set OVERRIDE ...]
+    python scripts/benchmarks/classification.py accuracy|methods|novelty TRAIN [--test TEST] [--set OVERRIDE ...]
 
-Without --test, each fold of TRAIN is held out in turn. `regrow evaluate-classifier` compares the methods.
+Without --test, each fold of TRAIN is held out in turn.
 """
 
 import argparse
@@ -19,6 +18,7 @@ from regrow.classification.classifier import Classifier
 from regrow.classification.examples import Example, assign_folds, find_examples
 from regrow.classification.fitting import train
 from regrow.classification.objects import make_shape, unused
+from regrow.evaluation.classification import compare_methods
 from regrow.training.classifier_run import compose_design
 
 Split = tuple[list[Example], list[Example]]
@@ -60,6 +60,15 @@ def accuracy(parts: list[Split], design: dict) -> pd.DataFrame:
     return table.groupby("objects", sort=False).mean()
 
 
+def methods(parts: list[Split], design: dict) -> pd.DataFrame:
+    """The table of `regrow evaluate-classifier` for the design's own agent and time limit, as means over the parts."""
+    tables = []
+    for training, test in parts:
+        classifier = train(training, design)
+        tables.append(compare_methods(classifier, test, [{"trained": classifier.rules}]))
+    return pd.concat(tables).groupby("method", sort=False).mean()
+
+
 def novelty(parts: list[Split], design: dict) -> pd.DataFrame:
     """Withhold random pairs of classes, each class once."""
     names = np.random.default_rng(0).permutation(sorted({example.label for example in parts[0][0]})).tolist()
@@ -82,9 +91,10 @@ def novelty(parts: list[Split], design: dict) -> pd.DataFrame:
 
 
 def after_learning(classifier: Classifier, unlabelled: list[Example], test: list[Example]) -> dict[str, float]:
-    """Learn from the withheld classes' training objects, and name each new class after its first object."""
+    """Learn from the withheld classes' training objects, shuffled, and name each new class after its first object."""
     meaning = {}
-    for example in unlabelled:
+    for row in np.random.default_rng(0).permutation(len(unlabelled)):
+        example = unlabelled[row]
         if (result := classifier.learn(example.source)).new:
             meaning[result.label] = example.label
     answers = [classifier.classify(example.source).label for example in test]
@@ -100,7 +110,7 @@ def after_learning(classifier: Classifier, unlabelled: list[Example], test: list
 
 
 def main() -> None:
-    measures = {"accuracy": accuracy, "novelty": novelty}
+    measures = {"accuracy": accuracy, "methods": methods, "novelty": novelty}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("train")

@@ -26,7 +26,7 @@ def learned(rules, margins, labels, milliseconds, properties=None):
     practice = Practice(rules, fit_weights(margins, labels)[0].astype(np.float32), plain_costs(milliseconds), known)
     table = QTable.empty().widened(margins.shape[1])
     list(practice.train(table, np.random.default_rng(0)))
-    return table, practice.play(table.greedy, np.arange(len(labels)))
+    return table, practice.exploit(table)[0]
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

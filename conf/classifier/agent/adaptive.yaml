@@ -2,7 +2,7 @@
 evidence: accumulate
 time_limit: 0.5  # seconds. The reward falls to 0 at the limit, so here 5 ms are worth one point of accuracy
 property_bins: 1  # for each of the eight global properties; 1 leaves them out of the state
-confidence_bins: 5  # the doubt halves from each to the next; 1 leaves it out of the state
+confidence_bins: 7  # the doubt halves from each to the next; 1 leaves it out of the state
 random_episodes: 200_000
 greedy_episodes: 400_000  # these follow, and take a random action with the probability epsilon
 epsilon: 0.25

@@ -13,6 +13,7 @@ from regrow.classification.known import Known
 from regrow.classification.qtable import QTable
 
 BATCH, LEAST_BATCHES = 4096, 8
+JITTER = 0.75  # of the spread of SVM outputs within a class
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,26 +32,41 @@ class Practice:
         return self.known.kinds(self.known.properties, self.rules.property_bins)
 
     @cached_property
-    def credit(self) -> np.ndarray:
-        """(N, C) what each answer is worth.
+    def _spread(self) -> np.ndarray:
+        """(D, 1) the standard deviation of each descriptor's SVM outputs within a class."""
+        variances = [self._margins[self.known.labels == label].var(axis=0) for label in np.unique(self.known.labels)]
+        return np.sqrt(np.mean(variances, axis=(0, 2)))[:, None]
+
+    def _credit(self, rows: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """(B, C) what each answer is worth for known objects with these (B, D, C) SVM outputs.
 
         The paper pays 1 for the true class. An accumulating agent is paid 1 less the probability that it gives away,
         as all descriptors together see it: the same on average, up to a constant, and far less noisy.
         """
         if self.rules.rejects:
-            return np.eye(self._margins.shape[2])[self.known.labels]
-        probabilities = softmax(weigh(self.weights[-1], self._margins))
+            return np.eye(margins.shape[2])[self.known.labels[rows]]
+        probabilities = softmax(weigh(self.weights[-1], margins))
         return 1 + probabilities - probabilities.max(axis=1, keepdims=True)
 
-    def play(self, policy: Policy, rows: np.ndarray) -> Episodes:
-        objects = Recorded(self._margins[rows], self._kinds[rows], self.known.points[rows], self.costs)
-        return Episodes(self.rules, self.weights, self.costs, objects, self._margins.shape[2]).play(policy)
+    def _play(self, policy: Policy, rows: np.ndarray, margins: np.ndarray) -> tuple[Episodes, np.ndarray]:
+        """Return the finished episodes and their (B,) rewards."""
+        objects = Recorded(margins, self._kinds[rows], self.known.points[rows], self.costs)
+        played = Episodes(self.rules, self.weights, self.costs, objects, margins.shape[2]).play(policy)
+        return played, played.rewards(self._credit(rows, margins))
+
+    def exploit(self, table: QTable) -> tuple[Episodes, np.ndarray]:
+        """The max-q policy's episode on each known object, and the (N,) rewards."""
+        return self._play(table.greedy, np.arange(len(self.known.labels)), self._margins)
 
     def learn(self, table: QTable, episodes: int, epsilon: float, rng: np.random.Generator) -> float:
         """Update the table from one batch of episodes on random known objects. Return their mean reward."""
         rows = rng.integers(len(self.known.labels), size=episodes)
-        played = self.play(table.exploring(epsilon, rng), rows)
-        rewards = played.rewards(self.credit[rows])
+        margins = self._margins[rows]
+        if not self.rules.rejects:
+            # Few known objects are near a tie, and a table would learn the short cuts that happen to suit those few.
+            # This credit needs no label, so noise makes as many more as there are episodes.
+            margins += JITTER * self._spread * rng.standard_normal(margins.shape, np.float32)
+        played, rewards = self._play(table.exploring(epsilon, rng), rows, margins)
         table.update(played.steps, rewards)
         return float(rewards.mean())
 
@@ -68,10 +84,10 @@ class Practice:
 
     def score(self, table: QTable) -> dict[str, float]:
         """How the max-q policy does on the known objects."""
-        played = self.play(table.greedy, np.arange(len(self.known.labels)))
+        played, rewards = self.exploit(table)
         return {
             "accuracy": float((played.answers == self.known.labels).mean()),
-            "reward": float(played.rewards(self.credit).mean()),
+            "reward": float(rewards.mean()),
             "milliseconds": float(1000 * played.elapsed.mean()),
             "descriptors": float(np.bitwise_count(played.used).mean()),
         }

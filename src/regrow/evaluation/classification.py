@@ -140,7 +140,7 @@ class _Record:
 def class_scores(classifier: Classifier) -> pd.DataFrame:
     """For each class, the agent's accuracy on its known objects, and the class that it is most often taken for."""
     labels, names = classifier.known.labels, list(classifier.trained)
-    answers = classifier.practice.play(classifier.table.greedy, np.arange(len(labels))).answers
+    answers = classifier.practice.exploit(classifier.table)[0].answers
     rows = []
     for label, name in enumerate(names):
         given = answers[labels == label]
