@@ -1,7 +1,10 @@
 import itertools
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import filelock
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -53,6 +56,12 @@ def test_the_real_clock_ends_an_episode(classifier, monkeypatch):
     assert len(classifier.classify(toy("rod", 0), time_limit=0.9).descriptors) == 1
 
 
+def test_without_a_time_limit_a_stalled_machine_changes_no_answer(classifier, monkeypatch):
+    calm = classifier.classify(toy("rod", 0))
+    monkeypatch.setattr(examination.time, "perf_counter", itertools.count(step=1000).__next__)
+    assert replace(classifier.classify(toy("rod", 0)), seconds=calm.seconds) == calm
+
+
 def test_learned_classes_are_recognised_named_merged_and_dropped(classifier, tmp_path):
     assert [classifier.learn(toy(kind, 0), kind).label for kind in STRANGERS] == ["new_01", "new_02", "new_03"]
     assert not classifier.learn(toy("rod", 1)).new and not classifier.learn(toy("rod", 1)).new
@@ -98,6 +107,18 @@ def test_saving_spares_the_bundled_model_and_another_learners_work(classifier, t
     with pytest.raises(RegrowError, match="never altered"):
         other.save()
     assert "crate" in Classifier.load(path).trained
+
+
+def test_of_two_that_save_at_once_one_is_refused(classifier, tmp_path, monkeypatch):
+    path, both_checked = classifier.save(tmp_path), threading.Barrier(2)
+    learners, acquire = {name: Classifier.load(path) for name in ("crate", "case")}, filelock.FileLock.acquire
+    monkeypatch.setattr(filelock.FileLock, "acquire", lambda lock: (both_checked.wait(60), acquire(lock)))
+    with ThreadPoolExecutor(2) as pool:
+        for name, learner in learners.items():
+            learner.rename("box", name)
+        saves = {name: pool.submit(learner.save) for name, learner in learners.items()}
+    [winner] = [name for name, save in saves.items() if not isinstance(save.exception(), RegrowError)]
+    assert winner in Classifier.load(path).trained
 
 
 def test_an_added_descriptor_is_taken_up_and_nothing_is_lost(design):

@@ -16,7 +16,7 @@ from regrow.errors import RegrowError, require_positive
 
 ONLY = np.zeros(1, np.int64)  # the row of a batch of one episode
 # A learned class has few objects, and so lies farther from a new member than a trained class does from one of its own.
-WIDER_REACH, STRANGERS_ALLOWANCE = 1.5, 1.25
+WIDER_REACH, STRANGERS_ALLOWANCE = 2.0, 1.5
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Classifier(Model):
     def classify(self, source: Source, time_limit: float | None = None) -> Classification:
         """Name a path, a `Cloud` or (N, 3) points by the max-q policy, which alters nothing.
 
-        `time_limit` is in seconds of the real clock, and by default the model's. One descriptor always runs.
+        `time_limit` is in seconds of the real clock. Without it the model's own limit applies to modelled time, so
+        the answer does not depend on the machine's speed or load. One descriptor always runs.
         """
         return self._examine(source, time_limit)[0]
 
@@ -106,7 +107,8 @@ class Classifier(Model):
         if time_limit is not None:
             require_positive("the time limit", time_limit)
             rules = replace(rules, time_limit=time_limit)
-        seen = Examination(self, rules, make_shape(source, self.design["shape"]), self._ready)
+        shape = make_shape(source, self.design["shape"])
+        seen = Examination(self, rules, shape, self._ready, clocked=time_limit is not None)
         episode = Episodes(rules, self.weights, self.costs, seen, len(self.trained)).play(self.table.greedy)
         fit, settings = self._fit(episode, seen), self.design["novelty"]
         # The paper doubts an object when no class is left. An accumulating agent never runs out of classes.
@@ -133,7 +135,7 @@ class Classifier(Model):
         for name in self.design["novelty"]["second_check"]:
             if name in self.descriptors and (index := self.descriptors.index(name)) not in seen.vectors:
                 price = self.costs.further(episode.used, seen.seconds)[0, index]
-                if seen.elapsed + price <= episode.rules.time_limit:
+                if episode.elapsed[0] + price <= episode.rules.time_limit:
                     episode.apply(ONLY, np.array([index]))
 
     def _fit(self, episode: Episodes, seen: Examination) -> Fit:

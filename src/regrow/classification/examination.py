@@ -1,4 +1,4 @@
-"""One object under examination: descriptors are run as they are asked for, against the real clock."""
+"""One object under examination: descriptors are run as they are asked for."""
 
 import time
 
@@ -13,10 +13,12 @@ from regrow.classification.shape import Shape
 class Examination(Objects):
     """`ready` holds the parts of the model that have run in this process. The others are tried out off the clock:
     loading or compiling a kernel is not the object's time, and must not change its class.
+
+    Time passes by the real clock if `clocked`, and else as the cost model says, whatever the machine's load.
     """
 
-    def __init__(self, model: Model, rules: Rules, shape: Shape, ready: set[int | str]) -> None:
-        self.model, self.shape, self.ready = model, shape, ready
+    def __init__(self, model: Model, rules: Rules, shape: Shape, ready: set[int | str], clocked: bool) -> None:
+        self.model, self.shape, self.ready, self.clocked = model, shape, ready, clocked
         self.seconds = model.costs.modelled(np.array([len(shape)]))
         self.vectors: dict[int, np.ndarray] = {}  # by descriptor, in the order of use
         self.distances = np.zeros((len(model.channels), len(model.trained)), np.float32)
@@ -42,4 +44,4 @@ class Examination(Objects):
             self.started += time.perf_counter() - before
         self.vectors[index] = channel.encode(self.shape)
         margins, self.distances[index] = channel.compare(self.vectors[index], starts)
-        return margins[None], np.array([self.elapsed])
+        return margins[None], np.array([self.elapsed]) if self.clocked else self.model.costs.total(used, self.seconds)

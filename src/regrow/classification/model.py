@@ -1,6 +1,7 @@
 """All that a trained classifier consists of, and its file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from regrow.classification.memory import Memory
 from regrow.classification.objects import PROPERTIES
 from regrow.classification.practice import Practice
 from regrow.classification.qtable import QTable
-from regrow.errors import RegrowError
+from regrow.errors import RegrowError, naming
 from regrow.io.model_file import MODEL_NAME, ModelFormat
 from regrow.parts import Spec, build
 
@@ -80,9 +81,27 @@ class Model:
             arrays |= _arrays(f"channel{index}", channel) | {f"memory{index}": self.memory.vectors[index]}
         arrays |= {f"points{row}": xyz for row, xyz in enumerate(self.memory.points)}
         header = {name: getattr(self, name) for name in ("design", "trained", "digest", "founded")}
-        FORMAT.write(path, header | {"learned": self.memory.labels, "sources": self.memory.sources}, arrays)
-        self._opened = path, _stamp(path)
+        with self._replacing(path):
+            FORMAT.write(path, header | {"learned": self.memory.labels, "sources": self.memory.sources}, arrays)
+            self._opened = path, _stamp(path)
         return path
+
+    @contextmanager
+    def _replacing(self, path: Path) -> Iterator[None]:
+        """Of two processes that save over the file that both opened, let one through and refuse the other."""
+        if self._opened is None or path != self._opened[0]:
+            yield
+            return
+        from filelock import FileLock
+
+        lock = FileLock(path.with_name(f".{path.name}.lock"))
+        with naming(path, "written"):
+            lock.acquire()
+        try:
+            self.writable_path(path)
+            yield
+        finally:
+            lock.release()
 
     @classmethod
     def load(cls, model: str | Path | None = None) -> Self:

@@ -22,7 +22,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="a point cloud, a mesh, or a folder")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.csv", help="one row for each file")
     parser.add_argument("--model", type=Path, metavar="RUN", help="a run folder or model file (default: bundled)")
-    parser.add_argument("--time-limit", type=float, metavar="S", help="seconds for each object (default: the model's)")
+    parser.add_argument("--time-limit", type=float, metavar="S", help="seconds of the real clock for each object")
     parser.add_argument("--learn", action="store_true", help="found classes for objects that fit none, and save them")
     parser.add_argument("--save", type=Path, metavar="FILE", help="with --learn: a new .safetensors file to save in")
     options = parser.parse(arguments)
@@ -32,13 +32,12 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parser.error("--learn takes the time it needs: leave out --time-limit")
     if options.save is not None and not options.learn:
         parser.error("--save needs --learn")
-    if options.save is not None and options.save.exists():
-        raise RegrowError(f"{options.save}: exists already: to go on learning in it, name it as --model")
     return options
 
 
 def main(arguments: list[str]) -> None:
     options = parse(arguments)
+    _require_unused(options.save)
     _check_output(options.output, options.paths)
     files = input_files(options.paths, leave_out=[options.output])
 
@@ -53,6 +52,7 @@ def main(arguments: list[str]) -> None:
             progress(f"classifying {number} of {len(files)}")
             rows.append({"file": str(file)} | _classify(classifier, file, options))
     if target is not None:  # before the table, so that it never names a class that was not saved
+        _require_unused(options.save)  # another run may have taken the name meanwhile
         classifier.save(target)
     write_table(options.output, {column: [row.get(column, "") for row in rows] for column in COLUMNS})
 
@@ -66,6 +66,11 @@ def main(arguments: list[str]) -> None:
         print(f"  marked as new, since they fit no class well: {new}; --learn founds classes for them")
     if counts.total() < len(files):
         raise RegrowError(f"{len(files) - counts.total()} of {len(files)} files could not be classified")
+
+
+def _require_unused(save: Path | None) -> None:
+    if save is not None and save.exists():
+        raise RegrowError(f"{save}: exists already: to go on learning in it, name it as --model")
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:
