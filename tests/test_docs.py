@@ -14,6 +14,7 @@ from shapes import furnished_room
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+FOR_A_SCAN = ("segmenting", "meshes", "viewer", "naming", "data", "descriptors")
 RESEARCH = ("train", "evaluate", "generate", "train-classifier", "evaluate-classifier")
 
 
@@ -41,10 +42,7 @@ def scans(tmp_path, monkeypatch):
     return scene.cloud.xyz
 
 
-@pytest.mark.parametrize(
-    "page",
-    ["README.md", *(f"{name}.md" for name in ["segmenting", "meshes", "viewer", "naming", "data", "descriptors"])],
-)
+@pytest.mark.parametrize("page", ["README.md", *(f"{name}.md" for name in FOR_A_SCAN)])
 def test_examples_for_a_person_with_a_scan_run(page, scans):
     names, ran = {"regrow": regrow, "np": np, "xyz": scans}, 0
     for language, text in blocks(page):
