@@ -79,7 +79,7 @@ def test_learned_classes_are_recognised_named_merged_and_dropped(classifier, tmp
     ("action", "names", "message"),
     [
         ("rename", ("box", "cone"), "already"),
-        ("rename", ("box", " "), "needs a name"),
+        ("rename", ("box", " cone"), "needs a name"),
         ("rename", ("sofa", "couch"), "no class 'sofa', only ball, box, cone"),
         ("merge", ("box", "cone"), "trained class"),
         ("drop", ("box",), "trained class"),
@@ -190,18 +190,24 @@ def test_format_1_still_gives_its_answers():
 
 
 @pytest.mark.parametrize(
-    ("header_change", "cut", "message"),
+    ("header_change", "spoil", "message"),
     [
-        ({"version": 2}, None, "needs a newer regrow"),
-        ({"kind": "segmenter"}, None, "is a segmenter, not a classifier"),
-        ({"learned": []}, None, "damaged"),
-        *(({}, name, "damaged") for name in ("weights", "channel2.exemplars", "known.margins", "table.values")),
+        ({"version": 2}, {}, "needs a newer regrow"),
+        ({"kind": "segmenter"}, {}, "is a segmenter, not a classifier"),
+        ({"learned": []}, {}, "damaged"),
+        ({"design": {"shape": {}, "descriptors": [1]}}, {}, "descriptors must be a group"),
+        ({}, {"weights": lambda array: array * np.nan}, "damaged"),
+        ({}, {"known.labels": lambda array: array + 3}, "damaged"),
+        *(
+            ({}, {name: lambda array: array[1:]}, "damaged")
+            for name in ("weights", "channel2.exemplars", "known.margins", "known.points", "table.values")
+        ),
     ],
 )
-def test_a_foreign_or_damaged_model_is_refused(tmp_path, header_change, cut, message):
+def test_a_foreign_or_damaged_model_is_refused(tmp_path, header_change, spoil, message):
     with safetensors.safe_open(FIXTURE, "np") as file:
         header = json.loads(file.metadata()["regrow"]) | header_change
-    arrays = {name: a[1:] if name == cut else a for name, a in safetensors.numpy.load_file(FIXTURE).items()}
+    arrays = {name: spoil.get(name, np.asarray)(a) for name, a in safetensors.numpy.load_file(FIXTURE).items()}
     safetensors.numpy.save_file(arrays, tmp_path / "model.safetensors", {"regrow": json.dumps(header)})
     with pytest.raises(RegrowError, match=message):
         Classifier.load(tmp_path)

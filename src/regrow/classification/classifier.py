@@ -82,8 +82,8 @@ class Classifier(Model):
 
     def rename(self, old: str, new: str) -> None:
         self._require_class(old)
-        if not new.strip() or not new.isprintable():
-            raise RegrowError(f"a class needs a name of printable characters, not {new!r}")
+        if not new or new != new.strip() or not new.isprintable():
+            raise RegrowError(f"a class needs a name of printable characters with no space at its ends, not {new!r}")
         if new in self.trained or new in self.memory.labels:
             raise RegrowError(f"there is a class {new!r} already: merge the two, or choose another name")
         self.trained = {new if name == old else name: count for name, count in self.trained.items()}

@@ -17,10 +17,9 @@ from regrow.classification.examples import Example, assign_folds
 from regrow.classification.fusion import fit_weights
 from regrow.classification.known import Known
 from regrow.classification.memory import Memory
-from regrow.classification.model import build_descriptor
 from regrow.classification.objects import global_properties, make_shape
 from regrow.classification.qtable import QTable
-from regrow.classification.settings import DESIGN, SVMSettings, check_design
+from regrow.classification.settings import DESIGN, SVMSettings, build_descriptor, check_design, check_extends
 from regrow.classification.shape import Shape
 from regrow.errors import RegrowError
 
@@ -41,7 +40,9 @@ def train(
     `design` has the keys in `DESIGN`, as conf/classifier/train.yaml sets them. A `start`, trained on the same
     examples, hands on its descriptors, its Q-table and its learned classes, and is itself left as it is.
     """
-    check_design(design, start)
+    check_design(design)
+    if start is not None:
+        check_extends(design, start.design)
     design = copy.deepcopy({key: design[key] for key in DESIGN})
     examples = sorted(examples, key=lambda example: example.label)
     counts = Counter(example.label for example in examples)

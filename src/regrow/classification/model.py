@@ -11,23 +11,18 @@ import numpy as np
 
 from regrow.classification.channel import Channel
 from regrow.classification.costs import STAGES, Costs
-from regrow.classification.descriptors.base import Descriptor
 from regrow.classification.episodes import Rules
 from regrow.classification.known import Known
 from regrow.classification.memory import Memory
 from regrow.classification.objects import PROPERTIES
 from regrow.classification.practice import Practice
 from regrow.classification.qtable import QTable
+from regrow.classification.settings import build_descriptor, check_design
 from regrow.errors import RegrowError, naming
 from regrow.io.model_file import MODEL_NAME, ModelFormat
-from regrow.parts import Spec, build
 
 BUNDLED_MODEL = Path(__file__).with_name("bundled.safetensors")
 FORMAT = ModelFormat("classifier", 1, BUNDLED_MODEL)
-
-
-def build_descriptor(spec: Spec) -> Descriptor:
-    return build({key: value for key, value in spec.items() if key != "cost"}, Descriptor)
 
 
 @dataclass(eq=False)
@@ -64,7 +59,9 @@ class Model:
         path = Path(model) if model is not None else self._opened[0]  # type: ignore[index]
         path = (path / MODEL_NAME if path.is_dir() else path).resolve()
         if path == BUNDLED_MODEL.resolve():
-            raise RegrowError("the bundled classifier is never altered: save a copy (on the command line, --save FILE)")
+            raise RegrowError(
+                "the bundled classifier is never altered: save a copy, as `classify --learn --save FILE` does"
+            )
         if self._opened is not None and path == self._opened[0]:
             if path.exists() and _stamp(path) != self._opened[1]:
                 raise RegrowError(f"{path}: changed since it was opened, and saving would undo that: try again")
@@ -109,6 +106,9 @@ class Model:
         path = FORMAT.locate(model)
         stamp = _stamp(path)
         with FORMAT.read(path) as (header, arrays):
+            check_design(header["design"])
+            if not all(np.isfinite(array).all() for array in arrays.values()):
+                raise ValueError("an array is not finite")
             specs = header["design"]["descriptors"].values()
             loaded = cls(
                 header["design"],
@@ -138,6 +138,8 @@ class Model:
         expected = [
             (self.weights, (2**count, count)),
             (self.needs, (count, len(STAGES) + count)),
+            (self.losses, (2**count,)),
+            (self.known.points, (known,)),
             (self.known.properties, (known, PROPERTIES)),
             *((array, (known, count, classes)) for array in (self.known.margins, self.known.distances)),
             *((array, (states, 1 + count)) for array in (self.table.values, self.table.visits)),
@@ -154,6 +156,8 @@ class Model:
             ]
         if any(array.shape != shape for array, shape in expected):
             raise ValueError("an array has the wrong shape")
+        if not 0 <= self.known.labels.min() <= self.known.labels.max() < classes:
+            raise ValueError("a known object has no class")
 
 
 def _arrays(prefix: str, part: Any) -> dict[str, np.ndarray]:

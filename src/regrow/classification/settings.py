@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from regrow.classification.descriptors.base import Descriptor
 from regrow.classification.episodes import Rules
 from regrow.classification.fusion import MAX_DESCRIPTORS
-from regrow.classification.model import Model, build_descriptor
 from regrow.classification.objects import make_shape, probe_shape
 from regrow.errors import RegrowError, is_number, require_count, require_positive
+from regrow.parts import Spec, build
 
 DESIGN = ("seed", "folds", "shape", "descriptors", "svm", "stage_costs", "agent", "novelty")
 
@@ -26,6 +27,10 @@ class SVMSettings:
         require_positive("svm.width", self.width)
 
 
+def build_descriptor(spec: Spec) -> Descriptor:
+    return build({key: value for key, value in spec.items() if key != "cost"}, Descriptor)
+
+
 def from_settings(kind: type, group: str, settings: Mapping[str, Any]) -> Any:
     """Build the dataclass `kind` from a group of the config."""
     if odd := set(settings) ^ {field.name for field in fields(kind)}:
@@ -33,7 +38,7 @@ def from_settings(kind: type, group: str, settings: Mapping[str, Any]) -> Any:
     return kind(**settings)
 
 
-def check_design(design: Mapping[str, Any], start: Model | None = None) -> None:
+def check_design(design: Mapping[str, Any]) -> None:
     """Refuse wrong settings before any work is done."""
     for group in ("shape", "descriptors", "svm", "stage_costs", "agent", "novelty"):
         if not isinstance(design[group], Mapping):
@@ -61,12 +66,10 @@ def check_design(design: Mapping[str, Any], start: Model | None = None) -> None:
         pair = isinstance(cost, list | tuple) and len(cost) == 2
         if cost is not None and not (pair and all(is_number(rate) and 0 <= rate < 1e9 for rate in cost)):
             raise RegrowError(f"the cost of {name} must be null or [ms per object, ms per 1,000 points], not {cost!r}")
-    if start is not None:
-        _check_extends(design, start.design)
 
 
-def _check_extends(design: Mapping[str, Any], before: Mapping[str, Any]) -> None:
-    """What has been learned must keep its meaning."""
+def check_extends(design: Mapping[str, Any], before: Mapping[str, Any]) -> None:
+    """Refuse a design under which what was learned with the one `before` would lose its meaning."""
     pairs = {key: (design[key], before[key]) for key in ("seed", "folds", "shape")}
     for key in ("evidence", "time_limit", "property_bins", "confidence_bins"):
         pairs[f"agent.{key}"] = design["agent"][key], before["agent"][key]

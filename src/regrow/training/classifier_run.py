@@ -11,7 +11,7 @@ from rich.console import Console
 from regrow.classification.classifier import Classifier
 from regrow.classification.examples import Example, find_examples, load_example
 from regrow.classification.fitting import train
-from regrow.classification.settings import DESIGN, check_design
+from regrow.classification.settings import DESIGN, check_design, check_extends
 from regrow.errors import RegrowError
 from regrow.evaluation.classification import class_scores
 from regrow.io.object_table import write_table
@@ -57,7 +57,8 @@ def train_classifier(config: Config, run: RunFolder, console: Console) -> float:
     import_modules(config)
     start = None if config["init"] is None else Classifier.load(str(config["init"]))
     design = _design(config)
-    check_design(design, start)
+    if start is not None:
+        check_extends(design, start.design)
     config = {**config, "data": config["data"] | {"path": absolute(config["data"]["path"])}}
     if config["init"] not in (None, "bundled"):
         config["init"] = absolute(config["init"])
