@@ -44,7 +44,9 @@ def test_a_bad_file_gets_a_row_and_the_batch_goes_on(tmp_path, capsys):
 def test_names_stay_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(FIXTURE, "model.safetensors")
-    succeed("classes", "name", "box", '=1+1,"x"', "--model", ".")
+    succeed("classes", "name", "--model", ".", "--", "box", "-x")
+    assert "-x" in Classifier.load(".").trained
+    succeed("classes", "name", "--model", ".", "--", "-x", '=1+1,"x"')
     succeed("classify", save_toy(Path("@a.npz"), "box", 50), "-o", "out.csv", "--model", ".")
     assert rows_of(Path("out.csv"))["'@a.npz"]["class"] == '\'=1+1,"x"'
 
