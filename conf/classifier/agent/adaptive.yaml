@@ -1,6 +1,6 @@
 # Adds up calibrated scores, knows how sure it is, and may stop.
 evidence: accumulate
-time_limit: 0.5  # seconds. The reward falls to 0 at the limit, so here 5 ms are worth one point of accuracy
+time_limit: 0.1  # seconds. The reward falls to 0 at the limit, so here 1 ms is worth one point of accuracy
 property_bins: 1  # for each of the eight global properties; 1 leaves them out of the state
 confidence_bins: 7  # the doubt halves from each to the next; 1 leaves it out of the state
 random_episodes: 200_000
