@@ -8,7 +8,7 @@ from pathlib import Path
 from regrow.cloud import MAX_POINTS
 from regrow.errors import RegrowError
 from regrow.io.columns import POSITION_NAMES, check_count, cut_short, find_names
-from regrow.io.text.bare_numbers import WINDOWS_NAN, is_single_spaced
+from regrow.io.text.bare_numbers import WINDOWS_NAN, separator_of
 
 ENCODING = "utf-8-sig"
 _SAMPLE_BYTES = 1 << 16
@@ -26,7 +26,7 @@ class Layout:
     width: int
     names: list[str] | None  # None without a header
     count: int | None  # the number of points, where a line gives it
-    single_spaced: bool  # as far as the first lines show
+    separator: str  # the quickest that pandas can split the first point at
 
 
 def find_layout(path: Path) -> Layout:
@@ -58,7 +58,7 @@ def find_layout(path: Path) -> Layout:
         len(points[0]),
         _header(preamble, delimiter, len(points[0])),
         counts[-1] if counts else None,
-        delimiter == " " and all(map(is_single_spaced, [lines[skipped], *judged[skipped:]])),
+        separator_of(lines[skipped]) if delimiter == " " else delimiter,
     )
 
 

@@ -1,7 +1,6 @@
 """Delimited text: the paper's `x;y;z;nx;ny;nz;segment`, and the tables that other programs save."""
 
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +11,7 @@ from regrow.cloud import NONE, Cloud, Scene
 from regrow.errors import RegrowError
 from regrow.io import columns as named
 from regrow.io.labels import PAPER_STRUCTURE
-from regrow.io.text.bare_numbers import WINDOWS_NAN
+from regrow.io.text.bare_numbers import WINDOWS_NAN, read_even_rows
 from regrow.io.text.cells import unguarded
 from regrow.io.text.guessing import NAME_THEM, names_by_value, titles
 from regrow.io.text.layout import ENCODING, Layout, find_layout
@@ -32,7 +31,8 @@ def read(path: Path) -> Cloud:
 
 def cloud_from_table(table: pd.DataFrame, layout: Layout, intensity_first: bool = False) -> Cloud:
     """Name the columns and check their values. `intensity_first` is as in `names_by_value`."""
-    values = {index: _values(column, layout) for index, column in table.items()}
+    series = dict(table.items())
+    values = {index: _values(column, layout) for index, column in series.items()}
     if layout.names is not None:
         names = _names_in_header(table, layout.names, layout.width)
     else:
@@ -42,32 +42,23 @@ def cloud_from_table(table: pd.DataFrame, layout: Layout, intensity_first: bool 
             raise RegrowError(f"the first column counts the rows, so it may be x or an id: {NAME_THEM}")
     named.check_unique(headings := titles(list(values), names))
     columns = dict(zip(headings, values.values(), strict=True))
-    if table.isna().to_numpy().any():
+    if any(column.dtype.kind not in "iu" and pd.isna(column.to_numpy()).any() for column in series.values()):
         _check_gaps(table, columns)
     return named.cloud_from_columns(columns)
 
 
 def read_table(path: Path, layout: Layout) -> pd.DataFrame:
     """Return the rows and columns that are not blank. The index is the line number, and NaN an empty cell."""
-    table = _parse_single_spaced(path, layout) if layout.single_spaced else None
-    if table is None:
-        table = _parse(path, layout, r"\s+" if layout.delimiter == " " else layout.delimiter)
+    table = None if _class_columns(layout) else read_even_rows(path, layout.skipped, layout.separator, layout.decimal)
+    if table is not None and table.shape[1] == layout.width:  # numbers alone and no gap, as in most files
+        table.index = pd.RangeIndex(layout.skipped + 1, layout.skipped + 1 + len(table))
+        return table
+    table = _parse(path, layout)
     table.index += layout.skipped + 1
-    if table.isna().to_numpy().any():
-        return table.dropna(how="all").dropna(how="all", axis="columns")
-    return table
+    return table.dropna(how="all").dropna(how="all", axis="columns")
 
 
-def _parse_single_spaced(path: Path, layout: Layout) -> pd.DataFrame | None:
-    """None if other white space may come further down, where it would have made a cell too many, or one of text."""
-    with suppress(RegrowError):
-        table = _parse(path, layout, " ")
-        if all(dtype.kind in "iuf" for dtype in table.dtypes):
-            return table
-    return None
-
-
-def _parse(path: Path, layout: Layout, separator: str) -> pd.DataFrame:
+def _parse(path: Path, layout: Layout) -> pd.DataFrame:
     try:
         with path.open(encoding=ENCODING, errors="replace") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `_values` deals with mixed columns
@@ -75,7 +66,7 @@ def _parse(path: Path, layout: Layout, separator: str) -> pd.DataFrame:
                 file.readline()
             return pd.read_csv(
                 file,
-                sep=separator,
+                sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
                 decimal=layout.decimal,
                 header=None,
                 names=range(layout.width),
