@@ -20,6 +20,7 @@ data:
 shape:  # lengths are multiples of an object's resolution
   max_points: 1024
   given_normals: false  # estimate all normals, so that files with and without them look alike
+  guess_unit: false  # take a file that declares no unit to be as large as furniture, in m, cm or mm
   normal_radius: 5.0
   grid_spacing: 8.0
 

@@ -10,32 +10,53 @@ from regrow import io
 from regrow.classification.shape import MIN_POINTS, Shape
 from regrow.cloud import Cloud
 from regrow.errors import RegrowError, naming
+from regrow.geometry.frame import UNITS, parse_frame
 from regrow.geometry.mesh_points import sample_faces
+from regrow.geometry.sketch import any_rotation
 
 Source = Shape | Cloud | np.ndarray | str | Path
 MESH_POINTS = 16_384  # spread over a mesh, of which the shape keeps a random few, as it does of a scan
 PROPERTIES = 8
 
 
-def make_shape(source: Source, settings: Mapping[str, Any]) -> Shape:
-    """`settings` are those of `Shape`, and `given_normals`: whether a cloud's own normals replace estimates."""
+def make_shape(source: Source, settings: Mapping[str, Any], up: str | None = None, unit: str | None = None) -> Shape:
+    """A file or `Cloud` is turned to z up and scaled to metres, by `up` and `unit` or else by what it declares.
+
+    `settings` are those of `Shape`, `given_normals`: whether a cloud's own normals replace estimates, and
+    `guess_unit`: whether a file or `Cloud` without a unit is taken to be as large as furniture.
+    """
     if isinstance(source, Shape):
         return source
     if isinstance(source, str | Path):
         cloud = io.read(source)
         with naming(source, "classified"):
-            shape = make_shape(cloud, settings)
+            shape = make_shape(cloud, settings, up, unit)
         return shape
     options = dict(settings)
-    given = options.pop("given_normals")
+    given, guess = options.pop("given_normals"), options.pop("guess_unit", False)
     if not isinstance(source, Cloud):
         try:
-            source = Cloud(np.asarray(source, np.float64))
+            source, guess = Cloud(np.asarray(source, np.float64)), False
         except (TypeError, ValueError) as error:
             raise RegrowError(f"an object is a path, a Cloud or (N, 3) numbers: {error}") from error
+    xyz, normals = source.xyz, source.normals if given else None
     if source.faces is not None and len(source.faces):
-        return Shape(sample_faces(source.xyz, source.faces, MESH_POINTS)[0], **options)
-    return Shape(source.xyz, source.normals if given else None, **options)
+        xyz, normals = sample_faces(source.xyz, source.faces, MESH_POINTS)[0], None
+    vertical, unit = parse_frame(up or source.metadata.get("up"), unit or source.metadata.get("unit"))
+    if vertical is not None:
+        turn = any_rotation(vertical).T
+        with np.errstate(invalid="ignore", over="ignore"):  # `Shape` drops the rows that are not finite
+            xyz, normals = xyz @ turn, None if normals is None else normals @ turn
+    shape = Shape(xyz, normals, **options)
+    metres = UNITS[unit or (_furniture_unit(shape) if guess else "m")]
+    return shape if metres == 1 else Shape(metres * xyz, normals, **options)
+
+
+def _furniture_unit(shape: Shape) -> str:
+    """The metric unit that brings the longest side nearest to 1 m: m up to 10, cm up to 316, and mm beyond."""
+    low, high = np.quantile(shape.xyz, [0.01, 0.99], axis=0)
+    longest = float((high - low).max())
+    return "m" if longest <= 10 else "cm" if longest <= 10**2.5 else "mm"
 
 
 def global_properties(shape: Shape) -> np.ndarray:

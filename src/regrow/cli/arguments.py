@@ -15,6 +15,10 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, arguments: list[str]) -> argparse.Namespace:
         """Files may stand anywhere among the flags, and after `--` may start with a dash, which argparse loses."""
+        # argparse would take the value in `--up -y` for another option.
+        if "--up" in arguments[:-1]:
+            at = arguments.index("--up")
+            arguments = [*arguments[:at], f"--up={arguments[at + 1]}", *arguments[at + 2 :]]
         end = arguments.index("--") if "--" in arguments else len(arguments)
         files = [f"./{name}" if name.startswith("-") else name for name in arguments[end + 1 :]]
         return self.parse_intermixed_args([*arguments[:end], *files])

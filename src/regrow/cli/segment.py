@@ -43,10 +43,6 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--resolution", type=float, metavar="METRES", help="the voxel size (default: from the data)")
     add("--model", type=Path, metavar="RUN", help="a segmenter's run folder or model file (default: bundled)")
     add("--classifier", type=Path, metavar="RUN", help="name the objects with this one, not the bundled one")
-    # argparse would take the value in `--up -y` for another option.
-    if "--up" in arguments[:-1]:
-        at = arguments.index("--up")
-        arguments = [*arguments[:at], f"--up={arguments[at + 1]}", *arguments[at + 2 :]]
     return parser.parse(arguments)
 
 
