@@ -7,7 +7,7 @@ test: 100
 seed: 0
 catalogue: /usr/share/sweethome3d/furniture  # a .sh3f file or a folder of them; null for procedural pieces only
 procedural: 0.5  # the share of procedural pieces in classes that the catalogue has
-stretch: 0.2  # the most by which each edge of a library piece is rescaled
+stretch: 0.2  # the most by which each edge of a piece is rescaled; a procedural piece is warped too
 voxel: [0.01, 0.05]  # the range of the points' spacing, in metres
 complete: 0.08  # the share of objects that are not scanned but sampled by area, with hidden faces
 floorless: 0.2  # the share of scans that are moved up or down, as if the floor were not known

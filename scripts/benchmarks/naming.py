@@ -43,8 +43,9 @@ def scanned_alone(classifier: Classifier, split: str, scans: int, floorless: flo
     for entry in build(SETTINGS | options, Portraits).entries(split):
         truth, mesh, _ = entry.name.split("/")
         if not mesh.startswith("procedural"):
-            rows.append((truth, mesh, name_of(classifier.classify(entry.load().cloud.xyz, math.inf))[0]))
-    return pd.DataFrame(rows, columns=COLUMNS)
+            found = classifier.classify(entry.load().cloud.xyz, math.inf)
+            rows.append((truth, mesh, name_of(found)[0], found.label))
+    return pd.DataFrame(rows, columns=[*COLUMNS, "likeliest"])
 
 
 @dataclass
@@ -103,6 +104,9 @@ def report(title: str, table: pd.DataFrame) -> None:
         f"{len(classes) - 1} classes. Called {OTHER}: {meshes.drop(OTHER).unnamed.mean():.1%}\n"
         f"Things of no class that get a name: {1 - classes.right[OTHER]:.1%}"
     )
+    if "likeliest" in table:
+        bare = (table.likeliest == table.truth).groupby([table.truth, table.mesh]).mean()
+        print(f"By the likeliest class alone: right {bare.drop(OTHER).mean():.1%}, named {1 - bare[OTHER].mean():.1%}")
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from commands import refusal, succeed
 from regrow.classification.examples import find_examples
 from regrow.parts import build
 from regrow.scenes.classes import PROCEDURAL, library_designs
-from regrow.scenes.portraits import FEWEST_POINTS, Portraits
+from regrow.scenes.portraits import FEWEST_POINTS, Portraits, _warped
 from regrow.scenes.setting import Setting
 from regrow.scenes.shapes import BOX, part
 from regrow.scenes.stock import Stock, library_models
@@ -58,7 +58,7 @@ def test_a_piece_against_a_wall_shows_its_front_and_not_its_back():
 
 def test_heights_count_from_the_floor_unless_it_is_unknown():
     def tops(floorless):
-        entries = portraits(catalogue=None, train=16, complete=1, floorless=floorless).entries("train")
+        entries = portraits(catalogue=None, train=16, stretch=0, complete=1, floorless=floorless).entries("train")
         return np.array([entry.load().cloud.xyz[:, 2].max() for entry in entries if entry.name.startswith("door/")])
 
     assert np.abs(tops(0) - 2.075).max() < 0.16 < np.abs(tops(1) - 2.075).max()
@@ -90,3 +90,11 @@ def test_the_bundled_classifier_credits_all_its_furniture():
     assert [
         each for split in ("train", "validation") for each in portraits().credits(split) if each not in credited
     ] == []
+
+
+def test_a_warp_keeps_the_underside_and_stays_within_its_share():
+    box, rng = part(BOX, (1, 1, 1), z=0.5), np.random.default_rng(0)
+    np.testing.assert_allclose(_warped(box, 0, rng), box)
+    warps = np.array([_warped(box, 0.2, rng).reshape(-1, 3) for _ in range(50)])
+    assert warps[..., 2].min(axis=1) == pytest.approx(0.5)
+    assert 0.1 < np.abs(np.log(np.ptp(warps, axis=1))).max() < 0.33

@@ -73,6 +73,12 @@ def test_heights_count_from_the_floor_below_each_object():
     assert watcher.bases == pytest.approx([0, 2.3, 0, 0.75], abs=0.01)
 
 
+def test_the_floor_is_found_far_below_the_next_storey():
+    box, watcher = sampled(part(BOX, (0.4, 0.4, 0.1)), z=2.7), Watcher()
+    name_segments(*joined(*(("floor", floor(z)) for z in (-3, 0, 3)), ("object", box)), watcher)
+    assert watcher.bases == pytest.approx([2.7], abs=0.01)
+
+
 def test_without_a_floor_the_lowest_segment_stands_for_it():
     wall, box, watcher = sampled(part(BOX, (4, 0.01, 2.5)), z=-1.5), sampled(part(BOX, (0.4, 0.4, 0.4))), Watcher()
     name_segments(*joined(("wall", wall), ("object", box)), watcher)
@@ -80,11 +86,12 @@ def test_without_a_floor_the_lowest_segment_stands_for_it():
 
 
 @pytest.mark.parametrize(
-    ("confidence", "new", "expected"),
-    [(0.6, False, ("bed", 0.6)), (0.4, False, ("object", 0.1)), (0.9, True, ("object", 0.1))],
+    ("confidence", "other", "new", "name"),
+    [(0.45, 0.1, False, "bed"), (0.35, 0.1, False, "object"), (0.6, 0.3, False, "object"), (0.9, 0.1, True, "object")],
 )
-def test_doubtful_and_new_things_are_objects(confidence, new, expected):
-    assert name_of(Classification("bed", confidence, 0.5, new, {"bed": confidence, "object": 0.1}, (), 0)) == expected
+def test_doubtful_and_new_things_are_objects(confidence, other, new, name):
+    probabilities = {"bed": confidence, "object": other}
+    assert name_of(Classification("bed", confidence, 0.5, new, probabilities, (), 0)) == (name, probabilities[name])
 
 
 def test_bare_labels_and_useless_segments_are_no_obstacle(room):

@@ -7,8 +7,9 @@ data:
   max_objects: 10_000
 shape:
   max_points: 2048
+  guess_unit: true
 svm:
-  penalty: 10.0
+  penalty: 5.0
   width: 0.8
 novelty:  # the class `object` takes most unknown things, so only the strangest count as new
   threshold: 0.99

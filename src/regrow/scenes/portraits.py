@@ -17,7 +17,7 @@ from regrow.scenes.models import Model
 from regrow.scenes.pieces import Body, Piece
 from regrow.scenes.seeded import SPLITS, Seeded, check_option, check_range
 from regrow.scenes.setting import Setting
-from regrow.scenes.shapes import extents, turned
+from regrow.scenes.shapes import Triangles, bounds, extents, turned
 from regrow.scenes.sources import SceneEntry, Split
 from regrow.scenes.stock import MAX_TRIANGLES, Stock
 
@@ -46,6 +46,15 @@ def _folder(design: Design) -> str:
     """A name that is the same for all scans of one mesh, and different for each mesh."""
     name = design.source.name if isinstance(design.source, Model) else ""
     return f"{Path(name).stem}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:4]}"
+
+
+def _warped(shape: Triangles, most: float, rng: Generator) -> Triangles:
+    """Stretch each third of the height on its own, and widen or narrow it, by shares of up to about `most`."""
+    low, high = bounds(shape)
+    knots, middle = np.linspace(low[2], high[2], 4), (low[:2] + high[:2]) / 2
+    raised = np.cumsum([low[2], *np.diff(knots) * np.exp(rng.uniform(-1.5 * most, 1.5 * most, 3))])
+    widths = np.interp(shape[..., 2:], knots, 1 + rng.uniform(-most, most, 4) / 2) * (1 + rng.uniform(-most, most, 2))
+    return np.concatenate([(shape[..., :2] - middle) * widths + middle, np.interp(shape[..., 2:], knots, raised)], -1)
 
 
 def _fragment(xyz: np.ndarray, rng: Generator) -> np.ndarray:
@@ -117,7 +126,7 @@ class Portraits(Seeded):
         rng = stock.rng
         source, role = choices[rng.integers(len(choices))]
         if not isinstance(source, Model):
-            return stock.body(source(rng)), role
+            return stock.body(_warped(source(rng), self.stretch * rng.random(), rng)), role
         stretch = rng.uniform(1 - self.stretch, 1 + self.stretch, 3) * (rng.choice([-1, 1]), 1, 1)
         return Body.standing(_piece(source), np.diag(stretch)), role
 

@@ -14,10 +14,11 @@ from regrow.result import Frame, Segmentation
 
 UNNAMED = KINDS[OBJECT]
 FEWEST_POINTS = 50
-SURE = 0.5  # the probability from which a class is given
+SURE, ODDS = 0.4, 3.0  # a class is given from this probability, if that is so many times the probability of `object`
 SAMPLE = 1000  # points of each segment that the floor is sought among
 SUNK = 0.15  # metres by which a floor may lie above the lowest point of what stands on it
 NEAREST = 15  # points of the floor that give its height at an object
+SEARCHED = 4096  # points of the floors among which those are sought
 
 
 def name_segments(xyz: np.ndarray, result: Segmentation, model: Classifier | str | Path | None = None) -> Segmentation:
@@ -50,8 +51,10 @@ def name_segments(xyz: np.ndarray, result: Segmentation, model: Classifier | str
 
 def name_of(found: Classification) -> tuple[str, float]:
     """The name to give, and the probability that the model gives that name."""
-    if found.new or found.confidence < SURE:
-        return UNNAMED, found.probabilities.get(UNNAMED, 0.0)
+    unnamed = found.probabilities.get(UNNAMED, 0.0)
+    rival = unnamed if found.label in found.probabilities else 0.0  # a learned class has no probability to compare
+    if found.new or found.confidence < max(SURE, ODDS * rival):
+        return UNNAMED, unnamed
     return found.label, found.confidence
 
 
@@ -66,18 +69,23 @@ class _Ground:
     """The floors of a scan, from some upright points of each segment. There may be several storeys, or none."""
 
     def __init__(self, samples: list[np.ndarray], kinds: list[str]) -> None:
+        from scipy.spatial import KDTree
+
         floors = (sample for sample, kind in zip(samples, kinds, strict=True) if kind == KINDS[FLOOR])
         self.floor = np.concatenate([np.empty((0, 3)), *floors])
+        self.tree = KDTree(self.floor)
         self.lowest = min((_bottom(sample) for sample in samples if len(sample) >= FEWEST_POINTS), default=0.0)
 
     def below(self, points: np.ndarray) -> float:
         """The z of the nearest floor under (N, 3) points, or else of the scan's lowest segment."""
         foot = np.append(points[:, :2].mean(axis=0), _bottom(points))
-        floor = self.floor[self.floor[:, 2] < foot[2] + SUNK]
-        if len(floor) <= NEAREST:
-            return self.lowest
-        nearest = np.argpartition(np.square(floor - foot).sum(axis=1), NEAREST)[:NEAREST]
-        return float(np.median(floor[nearest, 2]))
+        for count in (4 * NEAREST, SEARCHED):  # under a ceiling, the nearest points are those of the storey above
+            rows = self.tree.query(foot, count)[1]
+            heights = self.floor[rows[rows < len(self.floor)], 2]
+            heights = heights[heights < foot[2] + SUNK]
+            if len(heights) >= NEAREST:
+                return float(np.median(heights[:NEAREST]))
+        return self.lowest
 
 
 def _bottom(points: np.ndarray) -> float:

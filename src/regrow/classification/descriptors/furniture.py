@@ -16,6 +16,7 @@ LONGEST = 8.0  # metres: longer sides are all alike
 GRID = 10
 LEVELS = (0, 0.2, 0.35, 0.48, 0.62, 0.75, 0.9, 1.2, 1.6, 2.2)  # metres above the floor, closest around seats and tops
 BASES = (0, 0.15, 0.45, 0.8, 1.4, 2.2)
+PAIRS = np.random.default_rng(0).random((2, 4000))  # of voxels, as shares of their number
 
 
 class Body(NamedTuple):
@@ -25,6 +26,7 @@ class Body(NamedTuple):
     sides: np.ndarray  # (3,) metres
     base: float  # the z of the box's underside
     normals: np.ndarray  # (3, n) absolute values
+    signs: np.ndarray  # (3, n) of the normals' components; a normal may point to either side
     rough: np.ndarray  # (n,) 0 on a plane, 1 in foliage
     thin: np.ndarray  # (n,) 0 on a plane, 1 on a rod
     gap: float  # metres: the usual reach of a neighbourhood
@@ -66,9 +68,18 @@ def _body(shape: Shape) -> Body:
     place = ((xyz[kept] - (low + high) / 2) / sides + 0.5).clip(0, 1).T[order]
     lean = (place[:2] - 0.5) @ place[2] ** 2 / (place[2] @ place[2])
     place[:2] = np.where(lean[:, None] < 0, 1 - place[:2], place[:2])
-    normals, gap = np.abs(axes[:, order, 0].T).clip(0, 1), np.median(distances[:, -1].clip(FINEST, 1))
-    base = low[2] + shape.origin[2]
-    return Body(place, sides[order].clip(max=LONGEST), base, normals, least / most, 1 - middle / most, gap, abs(lean))
+    normals = axes[:, order, 0].T * np.append(np.copysign(1, lean), 1)[:, None]
+    return Body(
+        place=place,
+        sides=sides[order].clip(max=LONGEST),
+        base=low[2] + shape.origin[2],
+        normals=np.abs(normals).clip(0, 1),
+        signs=np.sign(normals),
+        rough=least / most,
+        thin=1 - middle / most,
+        gap=np.median(distances[:, -1].clip(FINEST, 1)),
+        lean=abs(lean),
+    )
 
 
 def _bins(values: np.ndarray, centres: ArrayLike) -> np.ndarray:
@@ -170,16 +181,43 @@ def _roundness(body: Body) -> list[np.ndarray]:
     return [np.array([9 * error, 3.5 * waist, outline.argmax() / 4, outline[1:-1].argmin() / 3.5])]
 
 
+def _pairs(body: Body) -> list[np.ndarray]:
+    """How level, upright and other surfaces lie to each other: in the box, in metres, and by their angles.
+
+    A seat below and beside a back stays that, wherever in the box a style or a partial scan puts the two.
+    """
+    drawn = (PAIRS * len(body.rough)).astype(int)
+    lower, upper = np.where(body.place[2, drawn[0]] > body.place[2, drawn[1]], drawn[::-1], drawn)
+    x, y, z = body.normals**4 * np.sqrt(1 - body.thin) * (1 - body.rough)
+    kinds = np.array([z, x + y, (1 - x - y - z).clip(0)], np.float32)
+    ends = kinds.take(lower, axis=1), kinds.take(upper, axis=1)
+    step = body.place.take(upper, axis=1) - body.place.take(lower, axis=1)
+    line = step * body.sides[:, None]
+    across, length = np.hypot(*line[:2]), np.linalg.norm(line, axis=0) + 1e-6
+    first, second = ((body.normals * body.signs).take(rows, axis=1) for rows in (lower, upper))
+    slants = np.abs([(first * line).sum(axis=0), (second * line).sum(axis=0)]) / length
+    in_box = _bins(across / np.hypot(*body.sides[:2]), (0.05, 0.2, 0.4, 0.7)), _bins(step[2], (0, 0.12, 0.4, 0.8))
+    in_metres = _bins(across, (0.05, 0.25, 0.6, 1.3)), _bins(line[2], (0, 0.12, 0.4, 0.9))
+    angles = (
+        _bins(length / np.linalg.norm(body.sides), (0.06, 0.22, 0.55)),
+        _bins(np.abs((first * second).sum(axis=0)), (0.15, 0.8, 0.99)),
+        _bins(slants.min(axis=0), (0.03, 0.3, 0.8)),
+        _bins(slants.max(axis=0), (0.05, 0.4, 0.9)),
+    )
+    histograms = joint_histogram(*ends, *in_box), joint_histogram(*ends, *in_metres), joint_histogram(*angles)
+    return [factor * values for factor, values in zip((15.5, 11, 19), histograms, strict=True)]
+
+
 class Furniture(Descriptor):
     """For an upright object in metres, whose z is the height above the floor. Its heading does not matter.
 
     The SVMs weigh all values alike, so each group's factor gives it a spread of about 1 over scanned furniture,
-    and size half as much again.
+    and size half as much again. The histograms of pairs together weigh about as much as all the rest.
     """
 
-    size = 142
+    size = 511
 
     def __call__(self, shape: Shape) -> np.ndarray:
         body = _body(shape)
-        parts = (_size, _elevation, _profile, _surface, _outline, _side_view, _planes, _roundness)
+        parts = (_size, _elevation, _profile, _surface, _outline, _side_view, _planes, _roundness, _pairs)
         return np.concatenate([values for part in parts for values in part(body)], dtype=np.float32)
