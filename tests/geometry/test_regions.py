@@ -12,7 +12,7 @@ from regrow.geometry.regions import describe_patches, merge, varied
 from regrow.geometry.surface import fit_surface
 from shapes import ball_room
 
-BOUNDS = np.array([[0, 0, 0], [4, 3, 2.5]])
+BOUNDS = np.array([[0, 0, 0], [4, 3, 2.5]])[None]
 
 
 def surface_of(xyz, spacing, paint=lambda xyz: np.zeros_like(xyz)):
