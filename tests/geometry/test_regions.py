@@ -96,7 +96,7 @@ def test_features_do_not_depend_on_which_way_the_room_faces(room):
     group = np.unique(patch // 9, return_inverse=True)[1].astype(np.int32)
     turned = surface._replace(xyz=surface.xyz @ turn, normals=-surface.normals @ turn)
     first = region_graph(describe_patches(surface, group, group.max() + 1), BOUNDS, False)
-    second = region_graph(describe_patches(turned, group, group.max() + 1), np.sort(BOUNDS @ turn, axis=0), False)
+    second = region_graph(describe_patches(turned, group, group.max() + 1), np.sort(BOUNDS @ turn, axis=1), False)
     assert np.allclose(first.regions, second.regions, atol=1e-3)
     assert np.isclose(first.pair_features, second.pair_features, atol=1e-3).mean() > 0.99  # but for ties of x and y
 

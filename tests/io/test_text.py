@@ -114,3 +114,24 @@ def test_typed_cells(saved, refused):
     cloud = io.read(saved("a.asc", "x;y;z;class\n1,5;−2,5;3; chair \n"))
     assert (cloud.xyz.tolist(), cloud.fields["class"].tolist()) == ([[1.5, -2.5, 3]], ["chair"])
     refused(saved("a.csv", "x;y;z;r;g\n665\xa0192,7;2;3;4;5\n"), "line 2: .* in column 1 is not a number")
+
+
+@pytest.mark.parametrize("suffix", ["ply", "ptx", "csv"])
+def test_a_large_file_reads_like_its_first_rows(suffix, tmp_path):
+    """Large files take another way through pandas. Whole numbers among them must not change a field's type."""
+    rng, clouds = np.random.default_rng(0), []
+    table = np.hstack([rng.uniform(1, 9, (9000, 3)).round(5), rng.integers(0, 256, (9000, 4))])
+    properties = [f"float {name}" for name in ("x", "y", "z", "intensity")] + [f"uchar {name}" for name in "rgb"]
+    for count in (50, len(table)):
+        header = {
+            "ply": f"ply\nformat ascii 1.0\nelement vertex {count}\nproperty "
+            + "\nproperty ".join(properties)
+            + "\nend_header",
+            "ptx": f"{count}\n1\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1",
+            "csv": "a title\n\nx y z intensity r g b",
+        }[suffix]
+        np.savetxt(tmp_path / f"a.{suffix}", table[:count], "%.6g", header=header, comments="")
+        clouds.append(io.read(tmp_path / f"a.{suffix}"))
+    few, whole = clouds
+    assert np.array_equal(np.column_stack([whole.xyz, whole.fields["intensity"], whole.rgb]), table)
+    assert {name: values.dtype for name, values in whole.fields.items()} == {"intensity": few.fields["intensity"].dtype}

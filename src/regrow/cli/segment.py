@@ -1,6 +1,7 @@
 """`regrow segment`. Its imports wait until the cheaper checks have passed."""
 
 import argparse
+import gc
 import signal
 import sys
 from collections import Counter
@@ -69,8 +70,11 @@ def main(arguments: list[str]) -> None:
 
 
 def _segmenter(options: argparse.Namespace) -> "Segmenter":
+    gc.disable()  # importing torch makes very many lasting objects, which the collector would visit again and again
     from regrow.segmentation.segment import Segmenter
 
+    gc.freeze()
+    gc.enable()
     settings = {name: getattr(options, name) for name in ("model", "detail", "up", "unit", "resolution")}
     return Segmenter(**settings, name=options.classifier or options.name)
 

@@ -10,7 +10,7 @@ from regrow.cloud import Cloud
 from regrow.errors import RegrowError
 from regrow.io.columns import NORMALS, RGB, XYZ, as_declared, check_count, cloud_from_columns, cut_short
 from regrow.io.scanners.poses import apply_pose, join_scans
-from regrow.io.text.bare_numbers import read_numbers
+from regrow.io.text.bare_numbers import read_last_columns, read_numbers
 
 # Columns, rows, the scanner's position and its three axes, then the matrix that holds the same pose.
 _HEADER_WIDTHS = [1, 1, 3, 3, 3, 3, 4, 4, 4, 4]
@@ -69,6 +69,18 @@ def _read_points(file: BinaryIO, count: int, file_size: int) -> Cloud:
     if width not in _NAMES or 2 * count * width - 1 > file_size - start:
         raise cut_short(f"{count:,} points of x y z intensity, with or without r g b,")
     file.seek(start)
+    values = read_last_columns(file, count, width) or _read_columns(file, count, width, file_size)
+    columns = {
+        name: as_declared(column, np.dtype(np.uint8)) if name in RGB else column.astype(np.float64, copy=False)
+        for name, column in zip(_NAMES[width], values, strict=True)
+    }
+    scan = cloud_from_columns(columns)
+    rows = np.flatnonzero(columns["x"] == 0)
+    scan.xyz[rows[~scan.xyz[rows].any(axis=1)]] = np.nan
+    return scan
+
+
+def _read_columns(file: BinaryIO, count: int, width: int, file_size: int) -> list[np.ndarray]:
     parts, missing = [], count * width
     while missing > 0 and file.tell() < file_size:  # more than once only after blank lines
         parts.append(read_numbers(file, -(-missing // width)))
@@ -77,9 +89,4 @@ def _read_points(file: BinaryIO, count: int, file_size: int) -> Cloud:
             break
     if missing:
         raise cut_short(f"{count:,} points of {width} numbers")
-    table = (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(count, width)
-    columns = dict(zip(_NAMES[width], table.T, strict=True))
-    columns |= {name: as_declared(columns[name], np.dtype(np.uint8)) for name in RGB if name in columns}
-    scan = cloud_from_columns(columns)
-    scan.xyz[(columns["x"] == 0) & (columns["y"] == 0) & (columns["z"] == 0)] = np.nan
-    return scan
+    return list((parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(count, width).T)

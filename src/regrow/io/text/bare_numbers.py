@@ -23,17 +23,20 @@ _PANDAS_BYTES = 1 << 17  # pandas parses three times as fast as NumPy, but is sl
 
 def read_numbers(file: BinaryIO, lines: int | None = None) -> np.ndarray:
     """Return the numbers in the next lines, or in the rest of the file, as one float64 row."""
+    return np.concatenate([np.empty(0), *map(_parse, _chunks(file, lines))])
+
+
+def read_last_columns(file: BinaryIO, rows: int, width: int) -> list[np.ndarray] | None:
+    """The columns of the rest of a large file, if it is a table of this shape. Otherwise None, and nothing is read."""
     start, first, path = file.tell(), file.readline(1000), Path(file.name)
-    rest = path.stat().st_size - start
-    # pandas reads a whole file on several threads. That serves if these lines are the last, and a header is short.
-    if start < _PANDAS_BYTES < rest and (lines is None or rest < 1.5 * lines * len(first)):
+    if start < _PANDAS_BYTES < path.stat().st_size - start < 1.5 * rows * len(first):
         file.seek(0)
         table = read_even_rows(path, file.read(start).count(b"\n"), separator_of(first.decode("latin-1")), nan=True)
-        if table is not None and lines in (None, len(table)):
+        if table is not None and table.shape == (rows, width):
             file.seek(0, io.SEEK_END)
-            return table.to_numpy(np.float64).ravel()
+            return [column.to_numpy() for _, column in table.items()]
     file.seek(start)
-    return np.concatenate([np.empty(0), *map(_parse, _chunks(file, lines))])
+    return None
 
 
 def separator_of(line: str) -> str:
@@ -44,7 +47,10 @@ def separator_of(line: str) -> str:
 def read_even_rows(
     source: Path | bytes, skipped: int, separator: str, decimal: str = ".", nan: bool = False
 ) -> "pd.DataFrame | None":
-    """The lines after the skipped ones. None unless each is blank or holds equally many numbers, or with `nan` NaN."""
+    """The lines after the skipped ones. None unless each is blank or holds equally many numbers, or with `nan` NaN.
+
+    Given a path, pandas reads on several threads.
+    """
     import pandas as pd
 
     if _has_nul(source):  # pandas would take it for the end of a number

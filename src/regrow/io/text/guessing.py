@@ -6,7 +6,7 @@ from regrow.errors import RegrowError
 from regrow.io.columns import NORMALS, RGB, XYZ, is_whole, warn
 
 NAME_THEM = "name the columns in a first line such as 'id x y z nx ny nz red green blue instance'"
-_JUDGED_ROWS = 10_000
+_JUDGED_ROWS = 2000
 _TELLING_ROWS = 20  # fewer may be whole numbers, or rise together, by chance
 _MAX_GRID = 1 << 17  # rows or columns of a scanner's grid; a map's coordinates are larger
 

@@ -44,6 +44,9 @@ def cloud_from_table(table: pd.DataFrame, layout: Layout, intensity_first: bool 
     columns = dict(zip(headings, values.values(), strict=True))
     if any(column.dtype.kind not in "iu" and pd.isna(column.to_numpy()).any() for column in series.values()):
         _check_gaps(table, columns)
+    colour = named.find_names(columns, named.COLOUR_NAMES)
+    if colour and all(columns[name].dtype.kind == "i" and columns[name][:1000].max() > 1 for name in colour):
+        columns |= {name: named.as_declared(columns[name], np.dtype(np.uint8)) for name in colour}  # an eighth to move
     return named.cloud_from_columns(columns)
 
 
