@@ -17,6 +17,7 @@ from rows.samples import scratch, solids_folder
 TITLE = "Commands"
 NOTE = """\
 A command's memory is that of its largest process. Open3D's recipe also runs as a process, from PLY to labelled PLY.
+The scan's colours and normals follow its objects, so these rows say nothing of quality.
 A first run has an empty `NUMBA_CACHE_DIR`; the others follow a run that has filled the cache."""
 
 REGROW = (Path(sys.executable).with_name("regrow"),)

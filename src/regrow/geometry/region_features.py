@@ -12,6 +12,9 @@ from regrow.geometry.storeys import own_boxes
 from regrow.parallel import kernel
 
 REGION_FEATURES, PAIR_FEATURES = 28, 56
+# The merger has learned from single rooms. In a larger space it is told what holds in a usual one.
+MANY_ROOMS, ROOM_AREA = 400.0, 110.0  # square metres of surface
+ROOM_INSIDE = 2.0  # metres from the outer walls, at most
 
 
 class RegionGraph(NamedTuple):
@@ -88,6 +91,7 @@ def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, cont
     out = np.empty((len(sums), REGION_FEATURES), np.float32)
     has_colour = sums[:, column.COLOUR_SQUARES].sum() > 0
     scene_points, scene_area = sums[:, column.POINTS].sum(), sums[:, column.AREA].sum()
+    many_rooms = scene_area > MANY_ROOMS
     for region in range(len(sums)):
         row, spacing = sums[region], shapes.spacing[region]
         points, area = row[column.POINTS], row[column.AREA]
@@ -99,7 +103,7 @@ def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, cont
         facing, colour = _normal_spread(sums, region), 0.0
         for channel in range(3):
             colour += (row[column.COLOUR + channel] / points) ** 2
-        inside = np.inf
+        inside = ROOM_INSIDE if many_rooms else np.inf
         for axis in range(2):
             inside = min(
                 inside, high[region, axis] - bounds[region, 0, axis], bounds[region, 1, axis] - low[region, axis]
@@ -131,7 +135,7 @@ def _describe_regions(regions: Regions, shapes: Shapes, bounds: np.ndarray, cont
             1.0 * has_colour,
             _soft(contact[region] / np.sqrt(area)),
             np.log(scene_area / scene_points),
-            min(np.log(scene_area), 5.5),  # larger spaces than one trains on look like the largest
+            np.log(ROOM_AREA) if many_rooms else min(np.log(scene_area), 5.5),
             _soft(min(bounds[region, 1, 2] - bounds[region, 0, 2], 5.0)),
         )
         for index, value in enumerate(values):

@@ -50,7 +50,7 @@ def _read_plain_vertices(file: BinaryIO, vertex: Element, is_text: bool) -> Clou
     layout = np.dtype([(entry.name, entry.dtype) for entry in vertex.properties])
     if not is_text:
         return named.cloud_from_blocks(vertex.rows, named.read_records(file, layout, vertex.rows))
-    if (values := read_last_columns(file, vertex.rows, len(layout))) is None:
+    if (values := read_last_columns(file, vertex.rows, len(vertex.properties))) is None:
         return None
     columns: Columns = {entry.name: column for entry, column in zip(vertex.properties, values, strict=True)}
     return named.cloud_from_columns(arrays(_as_declared(columns, vertex)))
