@@ -38,7 +38,8 @@ def scans(tmp_path, monkeypatch):
     for name in ("chair.ply", "mug.pcd"):
         regrow.write(name, scene.cloud.take(scene.instance == 6), scene.instance[scene.instance == 6])
     rows = [f"v {x} {y} {z}" for x, y, z in mesh.xyz] + [f"f {a} {b} {c}" for a, b, c in mesh.faces + 1]
-    Path("room.obj").write_text("\n".join(rows))
+    for name in ("room.obj", "chair.obj"):
+        Path(name).write_text("\n".join(rows))
     return scene.cloud.xyz
 
 

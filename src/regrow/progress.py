@@ -6,4 +6,4 @@ LOGGER = logging.getLogger("regrow.progress")
 
 
 def progress(stage: str) -> None:
-    LOGGER.debug(stage)
+    LOGGER.debug(stage.encode(errors="backslashreplace").decode())  # a file's name may be in no encoding

@@ -49,7 +49,14 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 def main(arguments: list[str]) -> None:
     options = parse(arguments)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a partial file is cleared away then too
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a partial file is cleared away then too
+    try:
+        _run_all(options)
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
+def _run_all(options: argparse.Namespace) -> None:
     from regrow.cli.outputs import Outputs, plan
 
     named = Outputs(options.output, options.objects, options.table, options.picture, options.viewer)
