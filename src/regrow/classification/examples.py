@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regrow import io
 from regrow.classification.objects import Source, make_shape
 from regrow.errors import RegrowError, naming, require_count
+from regrow.io.files import readable_files
 
 
 class Example(NamedTuple):
@@ -27,8 +27,8 @@ def find_examples(folder: str | Path, most: int | None = None) -> list[Example]:
     folder, classes = Path(folder).expanduser(), {}
     with naming(folder):
         for home in sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")):
-            files = (file.relative_to(home) for file in sorted(home.rglob("*")) if _is_object(file))
-            visible = [file for file in files if not any(part.startswith(".") for part in file.parts)]
+            # The Washington set keeps each crop's position in the image beside it.
+            visible = [file for file in readable_files(home) if not file.name.endswith("_loc.txt")]
             if visible:
                 classes[home.name] = [Example(home / file, home.name, _instance(home.name, file)) for file in visible]
         if not classes:
@@ -42,11 +42,6 @@ def find_examples(folder: str | Path, most: int | None = None) -> list[Example]:
             classes[name] = [classes[name][at * len(classes[name]) // count] for at in range(count)]
             most -= count
     return [example for examples in classes.values() for example in examples]
-
-
-def _is_object(file: Path) -> bool:
-    # The Washington set keeps each crop's position in the image beside it.
-    return io.is_readable(file) and not file.name.endswith("_loc.txt") and file.is_file()
 
 
 def _instance(label: str, file: Path) -> str | None:

@@ -29,7 +29,7 @@ def input_files(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[P
 
     Hidden files are passed over there, and so is what lies in `leave_out`, such as a command's own output.
     """
-    from regrow.io import is_readable
+    from regrow.io.files import readable_files
 
     skipped = {path.resolve() for path in leave_out}
     files: dict[Path, Path] = {}
@@ -37,16 +37,10 @@ def input_files(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[P
         found = [path]
         with naming(path):
             if path.is_dir():
-                below = (
-                    file.relative_to(path) for file in sorted(path.rglob("*")) if is_readable(file) and file.is_file()
-                )
                 found = [
                     path / file
-                    for file in below
-                    if not any(
-                        part.name.startswith(".") or (path / part).resolve() in skipped
-                        for part in (file, *file.parents[:-1])
-                    )
+                    for file in readable_files(path)
+                    if not any((path / part).resolve() in skipped for part in (file, *file.parents[:-1]))
                 ]
                 if not found:
                     raise RegrowError("this folder holds no file of a format that regrow reads")

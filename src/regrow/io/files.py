@@ -58,6 +58,12 @@ def is_readable(path: Path) -> bool:
     return path.suffix.lower() in FORMATS
 
 
+def readable_files(folder: Path) -> list[Path]:
+    """The files in and below a folder that we read, by name and relative to it. Hidden ones are passed over."""
+    below = (file.relative_to(folder) for file in sorted(folder.rglob("*")) if is_readable(file) and file.is_file())
+    return [file for file in below if not any(part.startswith(".") for part in file.parts)]
+
+
 def read(path: str | Path) -> Cloud:
     """Read a point cloud or mesh, in file order and world coordinates."""
     path = Path(path)

@@ -27,6 +27,7 @@ class Spread(NamedTuple):
     points: Cloud
     face: np.ndarray  # of each point but those vertices
     loose: np.ndarray  # their rows
+    areas: np.ndarray  # of the faces
     cutter: Cutter  # with the unit and resolution that the number of points was chosen for
 
 
@@ -37,7 +38,8 @@ def spread_points(mesh: Cloud, cutter: Cutter) -> Spread:
     is_cloud = len(loose) > max(MOSTLY_LOOSE * len(xyz), 1000)
     look = xyz if is_cloud else sample_faces(xyz, faces, FIRST_LOOK)[0]
     frame, metres = cutter.scale(draw_sample(look, LEAST_POINTS))
-    voxels = face_areas(xyz, faces).sum() * (frame.metres / metres) ** 2
+    areas = face_areas(xyz, faces)
+    voxels = areas.sum() * (frame.metres / metres) ** 2
     spread, face, barycentric = sample_faces(xyz, faces, int(np.clip(PER_VOXEL * voxels, 50_000, MOST_POINTS)))
     missed = np.flatnonzero(np.bincount(face, minlength=len(faces)) == 0)
     middles = np.full((len(missed), 3), 1 / 3)
@@ -46,7 +48,7 @@ def spread_points(mesh: Cloud, cutter: Cutter) -> Spread:
     normals = np.vstack([face_normals(xyz, faces)[face], np.zeros((len(loose), 3), np.float32)])
     if (rgb := colours_at(mesh, face, barycentric)) is not None:
         rgb = np.vstack([rgb, np.full((len(loose), 3), 128, np.uint8) if mesh.rgb is None else mesh.rgb[loose]])
-    return Spread(Cloud(spread, normals, rgb), face, loose, replace(cutter, unit=frame.unit, resolution=metres))
+    return Spread(Cloud(spread, normals, rgb), face, loose, areas, replace(cutter, unit=frame.unit, resolution=metres))
 
 
 def label_mesh(mesh: Cloud, spread: Spread, result: Segmentation) -> Segmentation:
@@ -54,7 +56,7 @@ def label_mesh(mesh: Cloud, spread: Spread, result: Segmentation) -> Segmentatio
     faces = np.asarray(mesh.faces)
     size = result.voxel_size or 1e-3 * np.nanmax(np.abs(np.diff(spread.points.xyz[::99], axis=0)))
     on_faces, on_loose = np.split(result.labels, [len(spread.face)])
-    areas, voted = face_areas(mesh.xyz, faces), on_faces != NONE
+    areas, voted = spread.areas, on_faces != NONE
     face_labels = _commonest(spread.face[voted], on_faces[voted], None, len(faces))
 
     # UV seams and flat shading split vertices, but not the surface.
