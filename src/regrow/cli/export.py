@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from regrow.cli.arguments import Parser
 from regrow.cli.jobs import Labeller, add_outputs, run_jobs
+from regrow.cli.settings import add_frame, add_naming
 
 if TYPE_CHECKING:
     from regrow.cloud import Cloud
@@ -17,14 +18,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser = Parser(prog="regrow export", description="Turn labelled clouds or meshes into any output of segment.")
     labelled = "files or folders with a label per point or face, such as a result that was corrected in CloudCompare"
     parser.add_argument("scans", type=Path, nargs="+", metavar="LABELLED", help=labelled)
+    field = "the field that holds the labels (default: segment, instance, label, ...)"
+    parser.add_argument("--field", metavar="NAME", help=field)
     add_outputs(parser)
-
-    add = parser.add_argument_group("settings").add_argument
-    add("--field", metavar="NAME", help="the field that holds the labels (default: segment, instance, label, ...)")
-    add("--name", action="store_true", help="name the objects anew: chair_01, table_01, ...")
-    add("--up", metavar="AXIS", help="z, y, -y, ... or a direction a,b,c (default: from the data)")
-    add("--unit", help="m, cm, mm, in, ft, or the metres per unit (default: from the data)")
-    add("--classifier", type=Path, metavar="RUN", help="name the objects with this one, not the bundled one")
+    add_naming(parser)
+    add_frame(parser)
     parser.add_imports()
     return parser.parse(arguments)
 
