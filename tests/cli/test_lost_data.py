@@ -31,7 +31,7 @@ def home(tmp_path, monkeypatch):
     def by_row(cloud):
         return Segmentation(np.arange(len(cloud)) % 2, kinds=["object"] * 2, classes=["bed", "chair"])
 
-    monkeypatch.setattr(command, "_segmenter", lambda options: by_row)
+    monkeypatch.setattr(command, "load_segmenter", lambda options: by_row)
     monkeypatch.chdir(tmp_path)
     np.save("scan.npy", XYZ)
 
