@@ -25,7 +25,7 @@ def test_a_sample_is_distinct_finite_rows_within_the_budget(count, budget, segme
     points = sample(Cloud(xyz, rgb=rgb), Segmentation(labels), budget)
     drawn = set(map(tuple, np.column_stack(points)))
     assert len(drawn) == len(points.xyz) <= budget
-    assert drawn <= set(map(tuple, np.column_stack([xyz, labels, rgb])))
+    assert drawn <= set(map(tuple, np.column_stack([xyz, labels, rgb, np.arange(count)])))
     assert count > budget or len(drawn) == np.isfinite(xyz[:, 0]).sum()
 
 

@@ -1,15 +1,16 @@
 """Open a closed room up for viewing, as discs that cover its surfaces."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from regrow.cloud import CEILING, FLOOR, KINDS, NONE, OBJECT, WALL, Cloud
 from regrow.geometry.neighbours import build_tree, nearest_neighbours
 from regrow.geometry.surface import fit_surface
-from regrow.objects import frame_of, stretched
+from regrow.objects import frame_of, members, stretched
 from regrow.result import Segmentation
-from regrow.viewer.sample import sample
+from regrow.viewer.sample import is_mesh, sample
 
 EYE = (-58.0, 38.0)  # the azimuth and elevation of the first view, in degrees
 EYE_OVER_ROOMS = (-72.0, 50.0)
@@ -42,17 +43,20 @@ class Cutaway:
     radii: np.ndarray  # (K,) of discs that about close the gaps between points
     normals: np.ndarray  # (K, 3) of those discs, with either sign
     inside: np.ndarray  # (2, 3) the box within walls, floor and ceiling: infinite where a side is open
+    rows: np.ndarray  # (K,) the cloud's point, or the mesh's face
+    origin: np.ndarray  # (3,) the middle, in the input's frame
+    axes: np.ndarray  # (3, 3) from the input's frame to this one
     seeds: np.ndarray | None = None  # (S, 3) in this frame
     eye: tuple[float, float] = EYE
 
     @classmethod
     def of(cls, cloud: Cloud, result: Segmentation, budget: int) -> "Cutaway":
         """Prepare at most `budget` points."""
-        cloud, result, _ = stretched(cloud, result)
-        xyz, labels, rgb = sample(cloud, result, budget)
+        cloud, result, stretch = stretched(cloud, result)
+        xyz, labels, rgb, rows = sample(cloud, result, budget)
         kinds = np.full(len(labels), NONE, np.int8)
         if len(xyz) == 0:
-            return cls(xyz, labels, rgb, kinds, np.empty(0), xyz, np.zeros((2, 3)))
+            return cls(xyz, labels, rgb, kinds, np.empty(0), xyz, np.zeros((2, 3)), rows, np.zeros(3), np.eye(3))
         if result.kinds is not None:
             kinds = np.array([*map(KINDS.index, result.kinds), NONE], np.int8)[labels]
 
@@ -69,34 +73,57 @@ class Cutaway:
         if frame.up == "-y" or "," in frame.up:  # a depth camera's frame, in which the scan faces 0 0 0
             eye = _eye_near(front)
         seeds = None if result.seeds is None else ((result.seeds - origin) @ turn - middle) / side
-        discs = _discs(xyz, overlap=0.8 if cloud.faces is None else 1.0)  # a mesh has no holes, nor noise to blur
-        inside = _inside(xyz[:SURVEYED], kinds[:SURVEYED] == OBJECT)
-        return cls(xyz, labels, rgb, kinds, *discs, inside, seeds, eye)
+        discs = _discs(xyz, overlap=1.0 if is_mesh(cloud) else 0.8)  # a mesh has no holes, nor noise to blur
+        inside = _inside(xyz[:SURVEYED], kinds[:SURVEYED])
+        origin, axes = (origin + turn @ middle) / stretch, stretch[:, None] * turn / side
+        return cls(xyz, labels, rgb, kinds, *discs, inside, rows, origin, axes, seeds, eye)
+
+    def place(self, xyz: np.ndarray) -> np.ndarray:
+        """Bring (..., 3) points of the input into this frame."""
+        return (xyz - self.origin) @ self.axes
+
+    @cached_property
+    def height(self) -> float:
+        return 2 * float(self.xyz[:, 2].max(initial=0))
+
+    @cached_property
+    def stump(self) -> float:
+        """The z to which walls are cut down."""
+        heights = self.xyz[self.kinds == WALL, 2]
+        return float(np.quantile(heights[:SURVEYED], STUMP)) if len(heights) else (STUMP - 0.5) * self.height
 
     def unobstructed(self, towards_eye: np.ndarray) -> np.ndarray:
         """Return a (K,) mask without the walls, floor or ceiling on the side of an eye in this (3,) direction.
 
         Where kinds are known, an object stays or goes as a whole, and from above all but the far walls become stumps.
+        The page does the same in shaders.js.
         """
-        hidden = self._beyond(towards_eye)
-        if (objects := self.kinds == OBJECT).any():
-            # Doors, windows and lamps go with their side, but not the furniture of a room behind it.
-            hidden &= ~(objects & self._beyond(towards_eye, 0.2 * np.ptp(self.xyz[:, 2])))
-            own = self.labels[objects]
-            hidden[objects] = (np.bincount(own, hidden[objects]) > 0.7 * np.bincount(own))[own]
+        near, beyond = np.array([towards_eye < -0.01, towards_eye > 0.01]), self._beyond(self.xyz)
+        hidden = beyond[:, near].any(axis=1)
+        objects = np.where(self.kinds == OBJECT, self.labels, NONE)
+        for rows in members(objects, int(objects.max(initial=NONE)) + 1)[:-1]:
+            hidden[rows] = hidden[rows].any() and self.sides_of(self.xyz[rows])[near].any()
         if (walls := self.kinds == WALL).any() and 0 < towards_eye[2] < 0.999:
-            heights = self.xyz[walls, 2]
-            tall = heights > np.quantile(heights[:SURVEYED], STUMP)
-            hidden[walls] = tall & ~self._beyond(-towards_eye * (1, 1, 0))[walls]
+            far = beyond[:, near[::-1] & (True, True, False)].any(axis=1)
+            hidden[walls] = ((self.xyz[:, 2] > self.stump) & ~far)[walls]
         hidden[self.kinds == CEILING], hidden[self.kinds == FLOOR] = towards_eye[2] > 0, towards_eye[2] < 0
         return ~hidden
 
-    def _beyond(self, direction: np.ndarray, margin: float = 0.0) -> np.ndarray:
-        outside = np.zeros(len(self.xyz), bool)
-        for axis in np.flatnonzero(np.abs(direction) > 0.01):
-            low, high = self.inside[:, axis] + (-margin, margin)
-            outside |= self.xyz[:, axis] > high if direction[axis] > 0 else self.xyz[:, axis] < low
-        return outside
+    def sides_of(self, xyz: np.ndarray) -> np.ndarray:
+        """(2, 3) whether an object of (K, 3) points is cut away with the low or the high side of each axis.
+
+        Doors, windows, pictures and lamps go with their side. Furniture stays, also in a niche or in a room behind.
+        """
+        xyz = xyz[:: 1 + len(xyz) // 2000]
+        low, high = np.quantile(xyz, [0.05, 0.95], axis=0)
+        sides = (self._beyond(xyz) & ~self._beyond(xyz, 0.2 * self.height)).mean(axis=0) > 0.7
+        stands = low[2] < -0.4 * self.height and high[2] < 0
+        sides[:, :2] &= (high - low < 0.1 * self.height)[:2] & ~stands
+        return sides
+
+    def _beyond(self, xyz: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        """(K, 2, 3) whether each point lies outside each side."""
+        return np.stack([xyz < self.inside[0] - margin, xyz > self.inside[1] + margin], axis=1)
 
 
 def _turn(angle: float) -> np.ndarray:
@@ -134,7 +161,7 @@ def _discs(points: np.ndarray, overlap: float) -> tuple[np.ndarray, np.ndarray]:
     return radii, normals
 
 
-def _inside(points: np.ndarray, of_object: np.ndarray) -> np.ndarray:
+def _inside(points: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """A side is closed by the fullest thin slab near it, if that hides much of the room and is not just objects."""
     low, size = points.min(axis=0), np.ptp(points, axis=0)
     cells = ((points - low) / np.maximum(size, THINNEST) * SLABS).astype(np.int64).clip(max=SLABS - 1)
@@ -155,7 +182,8 @@ def _inside(points: np.ndarray, of_object: np.ndarray) -> np.ndarray:
             slab = outer[cover[outer].argmax()]
             within = (cells[:, axis] == slab) | (cells[:, axis] == slab + 1)
             sheet, hides = points[within], cover[slab] > max(0.25, 1.5 * np.median(cover))
-            if hides and of_object[within].mean() < 0.9 and _spans(sheet, size, axis):
+            own = kinds[within & ((axis == 2) | ~np.isin(kinds, (FLOOR, CEILING)))]  # these cross every upright slab
+            if hides and np.count_nonzero(own == OBJECT) < 0.9 * len(own) and _spans(sheet, size, axis):
                 middle = np.median(sheet[:, axis])
                 roughness = np.median(abs(sheet[:, axis] - middle))
                 inside[side, axis] = middle + inwards * min(0.006 + 5 * roughness, 0.026, 0.08 * size[2])

@@ -1,106 +1,35 @@
-// Draws the points as lit, tilted discs in WebGL 2, then darkens creases and outlines from the depth alone.
+// Draws a scan in WebGL 2, and tells which element is at a pixel.
 "use strict";
 
-// Depth is stored as its logarithm, which keeps its precision at any zoom and is what eye-dome lighting compares.
-const SHADER_HEAD = `#version 300 es
-precision highp float;
-const float OCTAVES = 20.0;
-`;
-
-const DISC_VERTEX = `
-in vec3 position, normal, scanColour;
-in float size, inTheWay;
-uniform mat3 axes;
-uniform vec3 target, colour, seed;
-uniform vec2 viewport;
-uniform float eyeDistance, focal, largestRadius, octant, grown, byScan, picking;
-flat out vec3 paint;
-flat out vec2 slope;
-flat out float depth, radius;
-void main() {
-  vec3 place = position - 0.5, seen = (place - target) * axes - vec3(0, 0, eyeDistance);
-  depth = -seen.z;
-  bool cut = octant >= 0.0 && (int(inTheWay) >> int(octant) & 1) == 1;
-  gl_Position = cut || depth < 0.01 * eyeDistance ? vec4(2, 2, 2, 1) : vec4(2.0 * focal * seen.xy / viewport, 0, depth);
-  gl_PointSize = clamp(2.0 * size * size * largestRadius * focal / depth, 2.5, 96.0);
-  radius = 0.5 * gl_PointSize * depth / focal;
-
-  vec3 facing = normalize(normal) * axes;
-  float towards = dot(facing, seen / seen.z);
-  if (towards < 0.0) facing = -facing;
-  slope = facing.xy / max(abs(towards), 0.3); // a disc seen edge on would vanish
-  vec3 base = distance(place, seed) > grown ? vec3(0.86, 0.87, 0.89) : mix(colour, scanColour, byScan);
-  float light = clamp(0.74 + 0.32 * dot(facing, vec3(-0.25, 0.66, 0.71)), 0.74, 1.0);
-  paint = picking > 0.0 ? colour : base * mix(light, 1.0, 0.5 * byScan);
-}`;
-
-const DISC_FRAGMENT = `
-flat in vec3 paint;
-flat in vec2 slope;
-flat in float depth, radius;
-out vec4 pixel;
-void main() {
-  vec2 offset = (2.0 * gl_PointCoord - 1.0) * vec2(1, -1);
-  float tilt = dot(offset, slope), offCentre = dot(offset, offset) + tilt * tilt;
-  if (offCentre > 1.0) discard;
-  // Domed, so that discs in one plane meet halfway.
-  gl_FragDepth = 0.7 + log2(depth + radius * (tilt + 0.5 * offCentre)) / OCTAVES;
-  pixel = vec4(paint, 1);
-}`;
-
-const SCREEN_VERTEX = `
-void main() {
-  gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1);
-}`;
-
-// Boucheny's eye-dome lighting. Opposite neighbours cancel on a plane, so only creases and silhouettes darken.
-const EYE_DOME_FRAGMENT = `
-uniform highp sampler2D colours, depths;
-uniform vec2 viewport;
-uniform float focal, density;
-out vec4 pixel;
-float depthAt(vec2 place) {
-  return texture(depths, place / viewport).r * OCTAVES * log(2.0) * focal / density; // in CSS pixels
-}
-void main() {
-  vec2 here = gl_FragCoord.xy;
-  pixel = texture(colours, here / viewport);
-  if (pixel.a == 0.0) return;
-  float own = depthAt(here), shadow = 0.0, reach = 1.0;
-  for (int ring = 0; ring < 8; ring++, reach *= 1.5) {
-    vec2 offset = round(reach * density * vec2(cos(1.2 * float(ring)), sin(1.2 * float(ring))));
-    float hollow = max(own - depthAt(here + offset), -3.0 * reach) + max(own - depthAt(here - offset), -3.0 * reach);
-    shadow += clamp((hollow - 2.5) / (reach + 4.0), 0.0, 2.0);
-  }
-  pixel.rgb *= exp(-0.045 * shadow);
-}`;
+const TEXTURE_UNITS = ["surfaces", "owners", "depths", "lit", "labels", "segments", "image"];
 
 class Renderer {
-  constructor(gl, camera, scene) {
-    Object.assign(this, { gl, camera, largestRadius: scene.largestRadius });
-    this.discs = this.program(DISC_VERTEX, DISC_FRAGMENT);
-    this.eyeDome = this.program(SCREEN_VERTEX, EYE_DOME_FRAGMENT);
-    this.points = gl.createVertexArray();
-    gl.bindVertexArray(this.points);
-    for (const [name, width, type, normalised] of [
-      ["position", 3, gl.UNSIGNED_SHORT, true],
-      ["normal", 3, gl.BYTE, true],
-      ["scanColour", 3, gl.UNSIGNED_BYTE, true],
-      ["size", 1, gl.UNSIGNED_BYTE, true],
-      ["inTheWay", 1, gl.UNSIGNED_BYTE, false],
+  // `images` holds each batch's bitmap, if it has one.
+  constructor(gl, camera, scan, images) {
+    Object.assign(this, { gl, camera, scan, allocated: "", drawn: "", labels: null, flags: [] });
+    this.elements = scan.mesh ? this.program(FACE_VERTEX, FACE_FRAGMENT) : this.program(DISC_VERTEX, DISC_FRAGMENT);
+    this.light = this.program(SCREEN_VERTEX, LIGHT_FRAGMENT);
+    this.paint = this.program(SCREEN_VERTEX, PAINT_FRAGMENT);
+    this.vertices = gl.createVertexArray();
+    gl.bindVertexArray(this.vertices);
+    for (const [name, width, type] of [
+      ["position", 3, gl.UNSIGNED_SHORT],
+      ["colour", 3, gl.UNSIGNED_BYTE],
+      ["normal", 3, gl.BYTE],
+      ["size", 1, gl.UNSIGNED_BYTE],
+      ["uv", 2, gl.UNSIGNED_SHORT],
     ]) {
-      const text = atob(scene.arrays[name]);
-      const bytes = new Uint8Array(text.length);
-      for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+      const location = gl.getAttribLocation(this.elements.program, name);
+      if (location >= 0) gl.vertexAttrib3f(location, 1, 1, 1);
+      if (!scan.arrays[name]) continue;
       gl.bindBuffer(gl.ARRAY_BUFFER, gl.createBuffer());
-      gl.bufferData(gl.ARRAY_BUFFER, bytes, gl.STATIC_DRAW);
-      const location = gl.getAttribLocation(this.discs.program, name);
+      gl.bufferData(gl.ARRAY_BUFFER, decode(scan.arrays[name]), gl.STATIC_DRAW);
       gl.enableVertexAttribArray(location);
-      gl.vertexAttribPointer(location, width, type, normalised, 0, 0);
+      gl.vertexAttribPointer(location, width, type, true, 0, 0);
     }
-    this.offscreen = gl.createFramebuffer();
-    this.textures = [gl.createTexture(), gl.createTexture()];
-    this.allocated = "";
+    this.textures = Object.fromEntries(TEXTURE_UNITS.map((name) => [name, this.texture(name)]));
+    this.images = scan.batches.map((batch, index) => this.image(images[index], batch.wrap));
+    [this.gBuffer, this.litBuffer] = [gl.createFramebuffer(), gl.createFramebuffer()];
   }
 
   // A linked program, and the location of each of its uniforms by name.
@@ -113,14 +42,55 @@ class Renderer {
       gl.compileShader(shader);
       gl.attachShader(program, shader);
     }
+    gl.bindAttribLocation(program, 0, "position"); // some drivers are slow unless an array is at 0
     gl.linkProgram(program);
     if (!gl.getProgramParameter(program, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(program));
     const linked = { program };
     for (let index = 0; index < gl.getProgramParameter(program, gl.ACTIVE_UNIFORMS); index++) {
       const { name } = gl.getActiveUniform(program, index);
-      linked[name] = gl.getUniformLocation(program, name);
+      linked[name.replace("[0]", "")] = gl.getUniformLocation(program, name);
     }
+    gl.useProgram(program);
+    TEXTURE_UNITS.forEach((name, unit) => gl.uniform1i(linked[name], unit));
     return linked;
+  }
+
+  activate(name) {
+    this.gl.activeTexture(this.gl.TEXTURE0 + TEXTURE_UNITS.indexOf(name));
+  }
+
+  // A new texture, bound to the unit of this name.
+  texture(name, filters = [this.gl.NEAREST, this.gl.NEAREST], wrap = [this.gl.CLAMP_TO_EDGE, this.gl.CLAMP_TO_EDGE]) {
+    const gl = this.gl;
+    const texture = gl.createTexture();
+    this.activate(name);
+    gl.bindTexture(gl.TEXTURE_2D, texture);
+    [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER, gl.TEXTURE_WRAP_S, gl.TEXTURE_WRAP_T].forEach((setting, index) => {
+      gl.texParameteri(gl.TEXTURE_2D, setting, [...filters, ...wrap][index]);
+    });
+    return texture;
+  }
+
+  image(bitmap, wrap = [null, null]) {
+    const gl = this.gl;
+    const modes = wrap.map((mode) => ([gl.CLAMP_TO_EDGE, gl.MIRRORED_REPEAT].includes(mode) ? mode : gl.REPEAT));
+    const texture = this.texture("image", [gl.LINEAR_MIPMAP_LINEAR, gl.LINEAR], modes);
+    const white = new ImageData(new Uint8ClampedArray(4).fill(255), 1);
+    gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE, bitmap ?? white);
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAX_LEVEL, 2); // a scan's atlas has tiny charts, which coarser levels mix
+    gl.generateMipmap(gl.TEXTURE_2D);
+    return texture;
+  }
+
+  // Store whole numbers, `width` to a texel, where the shaders' row() finds them.
+  table(name, values, width) {
+    const gl = this.gl;
+    const rows = Math.floor(values.length / width / ROW) + 1;
+    const padded = new Uint32Array(rows * ROW * width);
+    padded.set(values);
+    const [stored, format] = width === 1 ? [gl.R32UI, gl.RED_INTEGER] : [gl.RGBA32UI, gl.RGBA_INTEGER];
+    this.activate(name);
+    gl.texImage2D(gl.TEXTURE_2D, 0, stored, ROW, rows, 0, format, gl.UNSIGNED_INT, padded);
   }
 
   // Pixels per CSS pixel. More than the screen has, where it has few, smooths the edges.
@@ -128,87 +98,121 @@ class Renderer {
     return clamp(devicePixelRatio, 1.5, 2);
   }
 
-  // Bind the offscreen colour and depth, at the canvas's present size.
-  prepare() {
+  // Give the offscreen buffers the canvas's present size.
+  allocate() {
     const gl = this.gl;
     const size = [gl.canvas.clientWidth, gl.canvas.clientHeight].map((side) => Math.ceil(side * this.density) || 1);
-    gl.bindFramebuffer(gl.FRAMEBUFFER, this.offscreen);
     if (this.allocated === String(size)) return;
     this.allocated = String(size);
     [gl.canvas.width, gl.canvas.height] = size;
     gl.viewport(0, 0, ...size);
-    [
-      [gl.COLOR_ATTACHMENT0, gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE],
-      [gl.DEPTH_ATTACHMENT, gl.DEPTH_COMPONENT32F, gl.DEPTH_COMPONENT, gl.FLOAT],
-    ].forEach(([attachment, stored, format, type], unit) => {
-      gl.activeTexture(gl.TEXTURE0 + unit);
-      gl.bindTexture(gl.TEXTURE_2D, this.textures[unit]);
+    const bytes = [gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE];
+    for (const [name, buffer, attachment, stored, format, type] of [
+      ["lit", this.litBuffer, gl.COLOR_ATTACHMENT0, ...bytes],
+      ["surfaces", this.gBuffer, gl.COLOR_ATTACHMENT0, ...bytes],
+      ["owners", this.gBuffer, gl.COLOR_ATTACHMENT1, ...bytes],
+      ["depths", this.gBuffer, gl.DEPTH_ATTACHMENT, gl.DEPTH_COMPONENT32F, gl.DEPTH_COMPONENT, gl.FLOAT],
+    ]) {
+      this.activate(name);
       gl.texImage2D(gl.TEXTURE_2D, 0, stored, ...size, 0, format, type, null);
-      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
-      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
-      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_S, gl.CLAMP_TO_EDGE);
-      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_T, gl.CLAMP_TO_EDGE);
-      gl.framebufferTexture2D(gl.FRAMEBUFFER, attachment, gl.TEXTURE_2D, this.textures[unit], 0);
-    });
+      gl.bindFramebuffer(gl.FRAMEBUFFER, buffer);
+      gl.framebufferTexture2D(gl.FRAMEBUFFER, attachment, gl.TEXTURE_2D, this.textures[name], 0);
+    }
+    gl.drawBuffers([gl.COLOR_ATTACHMENT0, gl.COLOR_ATTACHMENT1]);
+    gl.readBuffer(gl.COLOR_ATTACHMENT1);
   }
 
-  use(linked) {
-    const gl = this.gl;
+  use(linked, buffer, vertices = null) {
+    const { gl, camera } = this;
+    gl.bindFramebuffer(gl.FRAMEBUFFER, buffer);
+    gl.bindVertexArray(vertices);
     gl.useProgram(linked.program);
     gl.uniform2f(linked.viewport, gl.canvas.width, gl.canvas.height);
-    gl.uniform1f(linked.focal, this.camera.focal * this.density);
+    gl.uniform1f(linked.focal, camera.focal * this.density);
+    gl.uniform1f(linked.density, this.density);
+    gl.uniformMatrix3fv(linked.axes, false, camera.axes.flat());
+    gl.uniform3fv(linked.target, camera.target);
+    gl.uniform1f(linked.eyeDistance, camera.distance);
   }
 
-  // Each layer is a run of points: first, count, colour, and grey beyond the distance `grown` from `seed`.
-  drawDiscs({ layers, cutaway, byScan }, picking) {
-    const { gl, camera, discs } = this;
-    this.prepare();
+  // Send each segment's colour and flags, and return whether the flags of any element have changed.
+  upload(looks) {
+    const [before, after, old, flags] = [this.labels, this.scan.labels, this.flags, looks.map((look) => look.flags)];
+    Object.assign(this, { labels: after, flags });
+    this.table("segments", looks.flatMap((look) => [...look.colour, look.flags]), 4);
+    if (before === after) return flags.some((own, label) => own !== old[label]);
+    this.table("labels", after, 1);
+    for (let at = 0; before && at < after.length; at++) if (old[before[at]] !== flags[after[at]]) return true;
+    return !before;
+  }
+
+  // Bring the G-buffer and its light up to date. This alone takes longer with more elements.
+  drawElements({ looks, cutaway }) {
+    const { gl, camera, scan, elements } = this;
+    this.allocate();
+    const setting = String([this.allocated, camera.axes, camera.target, camera.distance, cutaway]);
+    if (!this.upload(looks) && setting === this.drawn) return;
+    this.drawn = setting;
+    this.use(elements, this.gBuffer, this.vertices);
     gl.enable(gl.DEPTH_TEST);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-    gl.bindVertexArray(this.points);
-    this.use(discs);
-    gl.uniformMatrix3fv(discs.axes, false, camera.axes.flat());
-    gl.uniform3fv(discs.target, camera.target);
-    gl.uniform1f(discs.eyeDistance, camera.distance);
-    gl.uniform1f(discs.largestRadius, this.largestRadius);
-    gl.uniform1f(discs.octant, cutaway ? dot(camera.axes[2].map((part) => part > 0), [4, 2, 1]) : -1);
-    gl.uniform1f(discs.byScan, byScan);
-    gl.uniform1f(discs.picking, picking);
-    layers.forEach((layer, index) => {
-      const colour = picking ? [index & 255, (index >> 8) & 255, index >> 16] : layer.colour;
-      gl.uniform3fv(discs.colour, colour.map((channel) => channel / 255));
-      gl.uniform3fv(discs.seed, layer.seed);
-      gl.uniform1f(discs.grown, layer.grown);
-      gl.drawArrays(gl.POINTS, layer.first, layer.count);
+    const eye = cutaway ? camera.axes[2] : [0, 0, 0];
+    gl.uniform1i(elements.nearSides, dot(eye.map((part) => (part < -0.01) + 8 * (part > 0.01)), [1, 2, 4]));
+    gl.uniform1i(elements.cutsWalls, eye[2] > 0 && eye[2] < 0.999);
+    gl.uniform3fv(elements.insideLow, scan.inside[0]);
+    gl.uniform3fv(elements.insideHigh, scan.inside[1]);
+    gl.uniform1i(elements.byHeight, Boolean(scan.heightColours));
+    if (scan.heightColours) gl.uniform3fv(elements.heightColours, scan.heightColours.flat());
+    for (const name of ["stump", "height", "largestRadius"]) gl.uniform1f(elements[name], scan[name] || 1e-6);
+    this.activate("image");
+    scan.batches.forEach(({ first, count, uvRange }, index) => {
+      gl.bindTexture(gl.TEXTURE_2D, this.images[index]);
+      gl.uniform2fv(elements.uvRange, uvRange ?? [0, 1]);
+      gl.drawArrays(scan.mesh ? gl.TRIANGLES : gl.POINTS, scan.corners * first, scan.corners * count);
     });
-  }
-
-  draw(view) {
-    const { gl, eyeDome } = this;
-    this.drawDiscs(view, false);
-    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
-    gl.bindVertexArray(null);
-    this.use(eyeDome);
-    gl.uniform1i(eyeDome.colours, 0);
-    gl.uniform1i(eyeDome.depths, 1);
-    gl.uniform1f(eyeDome.density, this.density);
+    this.use(this.light, this.litBuffer);
     gl.drawArrays(gl.TRIANGLES, 0, 3);
   }
 
-  // The layer drawn at the CSS pixel x, y or nearest to it within a few pixels, if any.
-  pick(view, x, y) {
-    const gl = this.gl;
-    const [reach, side] = [6, 13];
-    const pixels = new Uint8Array(4 * side * side);
-    this.drawDiscs(view, true);
-    const [left, bottom] = [x * this.density, gl.canvas.height - y * this.density].map((at) => Math.floor(at) - reach);
-    gl.readPixels(left, bottom, side, side, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
-    let [found, least] = [null, Infinity];
-    for (let at = 0; at < side * side; at++) {
-      const [red, green, blue, alpha] = pixels.subarray(4 * at, 4 * at + 4);
-      const gap = Math.hypot((at % side) - reach, Math.floor(at / side) - reach);
-      if (alpha && gap < least) [found, least] = [view.layers[red | (green << 8) | (blue << 16)], gap];
+  // Segments are named by their places. Those after `growth.label` are grey, and so is its own beyond `growth.radius`.
+  draw(view) {
+    const { gl, paint } = this;
+    this.drawElements(view);
+    this.use(paint, null);
+    gl.uniform1i(paint.byScan, view.byScan);
+    gl.uniform1i(paint.borders, Boolean(view.borders));
+    gl.uniform1i(paint.outlined, view.outlined ?? -1);
+    gl.uniform1i(paint.grownBefore, view.growth?.label ?? view.looks.length);
+    if (view.growth) gl.uniform4f(paint.growth, ...view.growth.seed, view.growth.radius);
+    gl.drawArrays(gl.TRIANGLES, 0, 3);
+  }
+
+  // A function from a CSS pixel within this box to the element last drawn there, or -1.
+  owners(left, top, right, bottom) {
+    const { gl, density } = this;
+    const [x0, x1] = [left, right].map((x) => clamp(Math.floor(x * density), 0, gl.canvas.width - 1));
+    const [y0, y1] = [top, bottom].map((y) => clamp(Math.floor(y * density), 0, gl.canvas.height - 1));
+    const [width, height] = [x1 - x0 + 1, y1 - y0 + 1];
+    const pixels = new Uint32Array(width * height);
+    gl.bindFramebuffer(gl.FRAMEBUFFER, this.gBuffer);
+    gl.readPixels(x0, gl.canvas.height - 1 - y1, width, height, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(pixels.buffer));
+    return (x, y) => {
+      const [column, row] = [Math.floor(x * density) - x0, y1 - Math.floor(y * density)];
+      return column >= 0 && column < width && row >= 0 && row < height ? pixels[row * width + column] - 1 : -1;
+    };
+  }
+
+  // The element drawn at the CSS pixel x, y or nearest to it within reach, and the point on it. Null if there is none.
+  pick(x, y, reach) {
+    const ownerAt = this.owners(x - reach, y - reach, x + reach, y + reach);
+    let [element, least, place] = [-1, Infinity, null];
+    for (let right = -reach; right <= reach; right++) {
+      for (let down = -reach; down <= reach; down++) {
+        const [owner, gap] = [ownerAt(x + right, y + down), Math.hypot(right, down)];
+        if (owner >= 0 && gap < least) [element, least, place] = [owner, gap, [x + right, y + down]];
+      }
     }
-    return found;
+    const { scan, camera } = this;
+    return place && { element, segment: scan.segmentOf(element), point: scan.meet(element, camera.ray(...place)) };
   }
 }

@@ -6,12 +6,14 @@ import numpy as np
 
 from regrow.cloud import NONE, Cloud
 from regrow.errors import RegrowError
+from regrow.geometry.frame.bounds import within
 from regrow.geometry.mesh_points import face_areas, sample_faces
 from regrow.io.columns import blocks
 from regrow.io.labels import without_result
 from regrow.io.mesh.colours import colours_at
 from regrow.objects import with_face_labels
 from regrow.result import Segmentation
+from regrow.segmentation.faces import MOSTLY_LOOSE
 
 BLOCK = 1 << 20  # rows at a time
 SPARE = 2  # points drawn at random for each that is kept, so that crowded places can give way
@@ -23,9 +25,17 @@ class Sample(NamedTuple):
     xyz: np.ndarray  # (K, 3) float64, finite, in the input's frame
     labels: np.ndarray  # (K,)
     rgb: np.ndarray | None  # (K, 3) uint8: the scan's colours, or its intensity as grey
+    rows: np.ndarray  # (K,) the cloud's point, or the mesh's face
 
     def take(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.xyz[rows], self.labels[rows], None if self.rgb is None else self.rgb[rows])
+        return Sample(self.xyz[rows], self.labels[rows], None if self.rgb is None else self.rgb[rows], self.rows[rows])
+
+
+def is_mesh(cloud: Cloud) -> bool:
+    """A cloud may come with a few faces, such as those that mark its cameras."""
+    if cloud.faces is None or not len(cloud.faces):
+        return False
+    return len(cloud) - cloud.faces.size <= max(MOSTLY_LOOSE * len(cloud), 1000)
 
 
 def sample(cloud: Cloud, result: Segmentation, budget: int) -> Sample:
@@ -35,7 +45,7 @@ def sample(cloud: Cloud, result: Segmentation, budget: int) -> Sample:
             f"drawing needs (N, 3) points and (N,) labels, not {cloud.xyz.shape} and {result.labels.shape}"
         )
     rng, cloud = np.random.default_rng(0), without_result(cloud)  # an earlier result's paint is not the scan's colour
-    if cloud.faces is not None and len(cloud.faces):
+    if cloud.faces is not None and is_mesh(cloud):
         points = _of_mesh(cloud, cloud.faces, result, budget)
     else:
         points = _of_cloud(cloud, result, SPARE * budget, rng)
@@ -73,7 +83,7 @@ def _of_cloud(cloud: Cloud, result: Segmentation, count: int, rng: np.random.Gen
     real = np.logical_and.reduce(np.isfinite(xyz), axis=1)
     if result.missing:
         real &= (labels != NONE) | xyz.any(axis=1)
-    return Sample(xyz, labels, _grey(cloud, rows) if cloud.rgb is None else cloud.rgb[rows]).take(real)
+    return Sample(xyz, labels, _grey(cloud, rows) if cloud.rgb is None else cloud.rgb[rows], rows).take(real)
 
 
 def _grey(cloud: Cloud, rows: np.ndarray) -> np.ndarray | None:
@@ -88,12 +98,15 @@ def _grey(cloud: Cloud, rows: np.ndarray) -> np.ndarray | None:
 
 
 def _of_mesh(cloud: Cloud, faces: np.ndarray, result: Segmentation, count: int) -> Sample:
-    """Points by area, and then more on the segments that got few."""
-    labels = np.asarray(with_face_labels(cloud, result).face_labels)
-    xyz, face, weights = sample_faces(cloud.xyz, faces, int((1 - RESERVED) * count))
-    present, got = _counts(labels) > 0, _counts(labels[face])
+    """Points by area, and then more on the segments that got few. A ground plane around the room gets none."""
+    labels, near = np.asarray(with_face_labels(cloud, result).face_labels), np.arange(len(faces))
+    if result.surroundings and result.frame and (inside := within(cloud.xyz, result.frame.bounds)[faces].all(1)).any():
+        near = np.flatnonzero(inside)
+    xyz, face, weights = sample_faces(cloud.xyz, faces[near], int((1 - RESERVED) * count))
+    face = near[face]
+    present, got = _counts(labels[near]) > 0, _counts(labels[face])
     reserve = _reserve(present, count)
-    small = np.flatnonzero((got < reserve).take(_bins(labels)))
+    small = near[(got < reserve).take(_bins(labels[near]))]
     small = small[face_areas(cloud.xyz, faces[small]) > 0]
     if len(small):
         wanted = reserve * int(np.count_nonzero(present & (got < reserve)))
@@ -101,7 +114,7 @@ def _of_mesh(cloud: Cloud, faces: np.ndarray, result: Segmentation, count: int) 
         large = (got >= reserve).take(_bins(labels[face]))  # two even samples of one face would clump
         xyz, weights = np.vstack([xyz[large], more_xyz]), np.vstack([weights[large], more_weights])
         face = np.append(face[large], small[more_face])
-    return Sample(xyz, labels[face], colours_at(cloud, face, weights))
+    return Sample(xyz, labels[face], colours_at(cloud, face, weights), face)
 
 
 def _near(points: Sample, trusted: bool) -> np.ndarray:
