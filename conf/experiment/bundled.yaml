@@ -7,10 +7,6 @@ defaults:
   - _self_
 
 validations: 2
-scenes:
-  sources:
-    scans:
-      train: 1000
 grower:
   lean: [-0.1, 0.1]
 reward:

@@ -15,3 +15,4 @@ handheld: 0.0
 incomplete: 0.0
 colour: 0.6
 normals: 0.0
+thinned: 0.0

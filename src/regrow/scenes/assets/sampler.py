@@ -11,6 +11,7 @@ from regrow.scenes.assets.library import library_mesh
 from regrow.scenes.assets.materials import Painter
 from regrow.scenes.assets.meshes import Body
 from regrow.scenes.assets.procedural import (
+    apparatus,
     beds,
     electronics,
     fittings,
@@ -68,6 +69,7 @@ _BOOKS = partial(goods.binders, most=14)
 # More styles and more roles, for `HomeFurnisher`.
 _HOME_MAKERS: dict[str, tuple[Maker, ...]] = _MAKERS | {
     "armchair": (seating.armchair, seating.armchair, seating.tub_chair, seating.swivel_chair),
+    "apparatus": (apparatus.apparatus,),
     "bag": (goods.bag,),
     "bathtub": (sanitary.bathtub,),
     "bed": (beds.made_bed,),
@@ -147,6 +149,11 @@ class AssetSampler:
     ) -> Body:
         """A procedural shape, painted and standing on the origin."""
         return Body.standing(replace(self.painter.paint(triangles, printed, ground), label=label), np.eye(3))
+
+    def resized(self, role: str, length: float) -> Body:
+        """A piece of another size than its kind has, and so of no class. `length` is that of its longest edge."""
+        body = self.draw(role)
+        return replace(body, mesh=replace(body.mesh, label=OTHER)).mapped(np.eye(3) * length / body.size.max())
 
     def draw(self, role: str) -> Body:
         """A piece for the role, standing on the origin with its back to +y."""

@@ -29,6 +29,8 @@ from regrow.scenes.sources import SceneEntry, Split
 
 KINDS = ("room", "view", "table", "sparse", "phone", "headset", "frame", "laser")
 HOMELY = KINDS[4:]  # those that are furnished by `HomeFurnisher`
+WHOLE = ("room", "phone", "laser")
+THINNED_POINTS = (7000, 50_000)
 BLOB = 0.25  # metres: a headset shows too little of a smaller thing to tell where it ends
 VISIBLE = 20  # points from which an object counts as seen
 FEWEST_POINTS = 3000
@@ -96,6 +98,7 @@ class Scans(Seeded):
     incomplete: float
     colour: float
     normals: float
+    thinned: float = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -104,7 +107,7 @@ class Scans(Seeded):
         for kind, share in self.shares.items():
             require_choice("a key of scenes.shares", kind, KINDS)
             require_between(f"scenes.shares.{kind}", share, 0.0, 1.0)
-        for name in ("procedural", "handheld", "incomplete", "colour", "normals"):
+        for name in ("procedural", "handheld", "incomplete", "colour", "normals", "thinned"):
             require_between(f"scenes.{name}", getattr(self, name), 0.0, 1.0)
         require_range("scenes.clutter", self.clutter, 0.0, 5.0)
         require_range("scenes.stations", self.stations, 1, 20)
@@ -138,6 +141,9 @@ class Scans(Seeded):
             assets = AssetSampler(self._models(split), self.procedural, rng, homely=kind in HOMELY)
             make = self._sparse if kind == "sparse" else partial(self._home if kind in HOMELY else self._scan, kind)
             cloud, instance, classes = make(assets)
+            if self.thinned and kind in WHOLE and rng.random() < self.thinned:
+                kept = rng.random(len(cloud)) * len(cloud) < poses.log_uniform(*THINNED_POINTS, rng)
+                cloud, instance = cloud.take(kept), instance[kept]
             points = np.bincount(instance[instance != NONE], minlength=len(classes))[kinds_of(classes) == OBJECT]
             if len(cloud) >= FEWEST_POINTS and (points >= VISIBLE).sum() >= self.least_objects:
                 return labelled(name, cloud, instance, classes, rng)

@@ -17,13 +17,14 @@ from regrow.scenes.layout.placement import DOWN
 
 # For each purpose: its share of the rooms, the groups that it always has, and those that it may have more of.
 PURPOSES = {
-    "kitchen": (0.17, "kitchen dining", "storage library heap seating"),
+    "kitchen": (0.15, "kitchen dining", "storage library heap seating"),
     "dining": (0.1, "dining", "dining storage library seating"),
-    "meeting": (0.11, "meeting", "dining storage seating office"),
-    "living": (0.2, "lounge storage", "lounge library mixed_row dining seating heap office"),
-    "bedroom": (0.17, "sleeping", "storage storage office library heap mixed_row pile"),
-    "office": (0.2, "mixed_row office", "office office library storage lounge dining pile"),
+    "meeting": (0.09, "meeting", "dining storage seating office"),
+    "living": (0.18, "lounge storage", "lounge library mixed_row dining seating heap office oddities"),
+    "bedroom": (0.17, "sleeping", "storage storage office library heap mixed_row pile oddities"),
+    "office": (0.18, "mixed_row office", "office office library storage lounge dining pile oddities"),
     "bathroom": (0.05, "bathroom", "heap"),
+    "hobby": (0.08, "oddities oddities", "oddities oddities storage library heap pile seating"),
 }
 # The share of each class that gets a pattern.
 _PATTERNED = {"floor": 0.75, "rug": 0.9, "wall": 0.07, "ceiling": 0.1, "picture": 0.5, "door": 0.1, "screen": 0.0}
@@ -177,6 +178,16 @@ class HomeFurnisher(Furnisher):
         for _ in range(self.rng.integers(2, 7)):
             thing = self._pick("heap", "heap", "bag", "carton", "pillow").turned(self.rng.uniform(0, 7))
             self._drop(thing, middle + self.rng.normal(0, 0.22, 3))
+
+    def oddities(self) -> None:
+        """Large things of shapes that furniture does not have, so that the merger holds unknown ones together."""
+        for _ in range(self.rng.integers(1, 3)):
+            odd = (
+                self._pick("apparatus")
+                if self._chance(0.5)
+                else self.assets.resized("thing", self.rng.uniform(0.5, 1.5))
+            )
+            (self._by_wall if self._chance(0.5) else self._anywhere)(odd)
 
     def _fit(self, wall: Wall, opening: Opening) -> None:
         """A window may have blinds too, and a closed door something that hangs on it."""
