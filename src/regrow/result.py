@@ -32,6 +32,7 @@ class Segmentation:
     confidences: np.ndarray | None = None  # (S,) from 0 to 1: each segment's expected IoU with the true one
     classes: list[str] | None = None  # of each segment, once named: chair, ..., or else its kind
     class_confidences: np.ndarray | None = None  # (S,) from 0 to 1, and NaN for structure
+    class_evidence: dict[str, np.ndarray] | None = None  # the segmenter's own (S,) probabilities of each class
     vocabulary: list[str] | None = None  # all the names that could have been given, in the order that files number them
     seeds: np.ndarray | None = None  # (S, 3) where the agent started each segment, in the input's frame
     frame: Frame | None = None  # the vertical and the unit that were used
@@ -59,6 +60,14 @@ class Segmentation:
             names.append(f"{stem}_{seen[stem]:02}")
         return names
 
+    def without_empty(self) -> "Segmentation":
+        """A sliver may lose its last point or face to its neighbours."""
+        used = np.zeros(self.segments + 1, bool)
+        for labels in (self.labels, self.face_labels):
+            if labels is not None:
+                used[labels] = True
+        return self if used[:-1].all() else self.only(np.flatnonzero(used[:-1]))
+
     def only(self, segments: np.ndarray) -> "Segmentation":
         """These segments, numbered from 0 in this order. The points and faces of the others are in none."""
         number = np.full(self.segments + 1, -1, np.int32)
@@ -70,4 +79,6 @@ class Segmentation:
         for name in ("kinds", "confidences", "classes", "class_confidences", "seeds"):
             if (values := getattr(self, name)) is not None:
                 changes[name] = [values[row] for row in segments] if isinstance(values, list) else values[segments]
+        if self.class_evidence is not None:
+            changes["class_evidence"] = {name: values[segments] for name, values in self.class_evidence.items()}
         return replace(self, **changes)

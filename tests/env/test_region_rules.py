@@ -18,7 +18,7 @@ from regrow.evaluation.without_agent import merge_perfectly
 from regrow.preprocessing.dataset import LabelledPatches, Oversegmented, prepare
 from regrow.preprocessing.regions import nodes as nodes_module
 from regrow.preprocessing.regions import preprocessing as region_preprocessing
-from regrow.preprocessing.regions.merging import Probabilities, levels
+from regrow.preprocessing.regions.merging import Agglomeration, Probabilities
 from regrow.preprocessing.truth import dominant_segments, tally_truth
 from regrow.training.merger_samples import merger_sample
 from shapes import ball_room
@@ -46,7 +46,7 @@ def knowing(sureness):
 @pytest.fixture
 def game(monkeypatch):
     """The merger is right but only 0.8 sure, so nodes are patches and the tree holds the true segments."""
-    monkeypatch.setattr(region_preprocessing, "levels", lambda *settings: levels(*settings[:-1], knowing(0.8)))
+    monkeypatch.setattr(region_preprocessing, "Agglomeration", lambda *given: Agglomeration(*given[:2], knowing(0.8)))
     _, nodes, truth = prepare(SCENE, TASK.preprocessing)
     env = RegionGrowingVectorEnv(TASK, nodes.graph, truth, ObjectReward(), autoreset=False)
     env.reset(seed=0)
@@ -58,7 +58,9 @@ def step(env, grower, parameters):
 
 
 def test_right_answers_merge_to_the_true_segments():
-    *_, last = levels(PARTITION.patches, ["box"], TASK.preprocessing.merging.thresholds, knowing(1.0))
+    *_, last = Agglomeration(PARTITION.patches, TASK.preprocessing.merger, knowing(1.0)).levels(
+        TASK.preprocessing.merging.thresholds
+    )
     assert len(last.regions.sums) == 7 and last.probabilities.iou.min() > 0.9
     assert overlap_metrics(SCENE, last.of_patch[PARTITION.of_point]) == overlap_metrics(
         SCENE, merge_perfectly(SCENE, PARTITION)
@@ -94,8 +96,7 @@ def test_loose_nodes_go_to_the_segment_that_they_belong_to(game, monkeypatch):
     env, nodes = game
     whole = dominant_segments(env.truth)[0]
     labels = np.where(nodes.graph.points < 10, -1, whole)
-    group = nodes.predict(labels).of_patch
-    monkeypatch.setattr(nodes_module, "predict", lambda _, graph: knowing(0.5)(graph, group))
+    monkeypatch.setattr(nodes_module, "Agglomeration", lambda *given: Agglomeration(*given, knowing(0.5)))
     finished = nodes.finish(labels)
     assert (finished < 0).sum() < (labels < 0).sum() / 4 and np.array_equal(
         finished[finished >= 0], whole[finished >= 0]

@@ -31,7 +31,9 @@ def surface_of(xyz, spacing, paint=lambda xyz: np.zeros_like(xyz)):
 
 
 def box_graph(regions, bounds, across_gaps):
-    return region_graph(regions, Patches(regions, bounds, np.full(1, np.nan)), ["box"], across_gaps)
+    return region_graph(
+        regions, Patches(regions, bounds, np.full(1, np.nan)), np.arange(len(regions.sums)), ["box"], across_gaps
+    )
 
 
 def purity(patch, labels):

@@ -99,7 +99,7 @@ def test_features_do_not_depend_on_how_regions_are_numbered(room, seed):
     partition, segment = room
     numbers = np.random.default_rng(seed).permutation(9)
     ours, theirs = (
-        region_graph(merge(partition.patches.regions, group), partition.patches, GROUPS, across_gaps=False)
+        region_graph(merge(partition.patches.regions, group), partition.patches, group, GROUPS, across_gaps=False)
         for group in (segment, numbers[segment])
     )
     assert (ours.regions.shape[1], ours.pair_features.shape[1]) == feature_counts(GROUPS)

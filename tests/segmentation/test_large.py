@@ -66,7 +66,9 @@ def test_borders_are_finer_than_voxels():
 def test_the_merger_gives_the_same_in_blocks(monkeypatch):
     preprocessing = Agent.load().task.preprocessing
     patches = preprocessing(furnished_room().cloud).partition.patches
-    graph = region_graph(patches.regions, patches, preprocessing.merger.features, across_gaps=True)
+    graph = region_graph(
+        patches.regions, patches, np.arange(len(patches.regions.sums)), preprocessing.merger.features, True
+    )
     whole = predict(preprocessing.merger, graph)
     monkeypatch.setattr(merger, "BLOCK", len(whole.same) // 7)
     for ours, theirs in zip(predict(preprocessing.merger, graph), whole, strict=True):

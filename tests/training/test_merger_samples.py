@@ -31,7 +31,7 @@ def whole_segments(scene):
     """The graph of the true segments, in which an unlabelled one comes last, and its sample."""
     segment = dominant_segments(scene.truth)[0]
     group, patches = np.where(segment < 0, segment.max() + 1, segment), varied(scene.patches)
-    graph = region_graph(merge(patches.regions, group), patches, GROUPS, across_gaps=True)
+    graph = region_graph(merge(patches.regions, group), patches, group, GROUPS, across_gaps=True)
     return graph, merger_sample(graph, scene, group, CLASSES)
 
 

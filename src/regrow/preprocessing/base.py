@@ -26,6 +26,7 @@ class Nodes:
     voxel_of_point: np.ndarray  # (points,) NONE where it is not finite, or a missing return
     voxel_size: float  # in the cloud's unit; 0 without thinning
     origin: np.ndarray  # (3,) of the graph's positions, in the cloud's frame
+    alone: bool = False  # whether the cloud is of one object, so that there is nothing to select
 
     @cached_property
     def of_point(self) -> np.ndarray:

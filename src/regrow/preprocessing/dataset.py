@@ -101,7 +101,7 @@ def _patch_arrays(scene: Scene, settings: Oversegmentation) -> Arrays:
     up = None if scene.up is None else ",".join(map(str, scene.up))
     with naming(scene.name):
         partition = next(settings.partitions(frame_scan(cloud, ScanOptions(up, "m" if scene.metres == 1 else None))))
-    (regions, bounds, floors), of_point = partition.patches, partition.of_point
+    (regions, bounds, floors, *_), of_point = partition.patches, partition.of_point
     regions = regions._replace(
         contacts=regions.contacts.astype(np.float32), attributes=regions.attributes.astype(np.float32)
     )

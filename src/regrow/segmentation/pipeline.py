@@ -1,41 +1,43 @@
 """A cloud or mesh in, one label per point and per face out."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regrow.cloud import Cloud
-from regrow.io.usable import usable_points
+from regrow.errors import RegrowError
 from regrow.preprocessing.base import Nodes
 from regrow.preprocessing.framing import ScanOptions
-from regrow.progress import progress
+from regrow.preprocessing.regions.nodes import RegionNodes
 from regrow.result import Segmentation
 from regrow.segmentation.agent import Agent
 from regrow.segmentation.arrays import as_cloud, as_direction
-from regrow.segmentation.faces import label_mesh, sample_mesh
+from regrow.segmentation.scan_points import ScanPoints
 from regrow.segmentation.selection import select
+
+if TYPE_CHECKING:
+    from regrow.segmentation.correction import CorrectableScan, Hints
 
 Namer = Callable[[np.ndarray, Segmentation], Segmentation]
 
 
-def segment_points(cloud: Cloud, agent: Agent, options: ScanOptions, name: Namer | None = None) -> Segmentation:
-    """The method: frame, oversegment, merge, select, name."""
+def find_nodes(cloud: Cloud, agent: Agent, options: ScanOptions) -> Nodes:
+    """The first three stages: frame, oversegment, merge."""
     preprocessing = agent.task.preprocessing
     scan = preprocessing.frame(cloud, options)
     parts = preprocessing.oversegment(scan, options)
-    nodes = preprocessing.merge(parts, options)
-    alone = scan.frame.subject == "object" and options.detail <= 0
-    result = _one_object(cloud, nodes) if alone else nodes.result(cloud, *select(agent, nodes))
+    return preprocessing.merge(parts, options)
+
+
+def segment_points(cloud: Cloud, agent: Agent, options: ScanOptions, name: Namer | None = None) -> Segmentation:
+    """The method: frame, oversegment, merge, select, name."""
+    nodes = find_nodes(cloud, agent, options)
+    result = nodes.result(cloud, *select(agent, nodes))
     return result if name is None else name(cloud.xyz, result)
-
-
-def _one_object(cloud: Cloud, nodes: Nodes) -> Segmentation:
-    whole = nodes.result(cloud, np.zeros(len(nodes.graph.xyz), np.int32), np.zeros(1, np.int32))
-    return replace(whole, kinds=["object"])
 
 
 def segment(
@@ -50,6 +52,7 @@ def segment(
     unit: str | float | None = None,
     resolution: float | None = None,
     name: bool | str | Path = False,
+    hints: "Hints | None" = None,
 ) -> Segmentation:
     """Split (N, 3) points, in any unit and at any offset, into segments. The same input gives the same labels.
 
@@ -64,9 +67,11 @@ def segment(
         unit: m, cm, mm, in, ft, or the metres per unit.
         resolution: The voxel size in metres.
         name: True to name the objects with the bundled classifier, or the run folder or model file of another.
+        hints: Pairs (row, thing). Rows with the same thing share a segment, and rows with different ones do not.
     """
     cloud = as_cloud(xyz, normals, rgb, faces)
-    return Segmenter(model, detail=detail, up=up, unit=unit, resolution=resolution, name=name)(cloud)
+    segmenter = Segmenter(model, detail=detail, up=up, unit=unit, resolution=resolution, name=name)
+    return segmenter(cloud) if hints is None else segmenter.open(cloud).following(hints)
 
 
 class Segmenter:
@@ -88,17 +93,18 @@ class Segmenter:
         self.namer = _namer(name) if name else None
 
     def __call__(self, cloud: Cloud) -> Segmentation:
-        usable = usable_points(cloud, own_unit=self.options.unit is not None)
-        return _without_empty(usable.carry_back(self._segment(usable.points)))
+        source = ScanPoints(cloud, self.agent.task.preprocessing.oversegmentation, self.options)
+        return source.carry_back(segment_points(source.points, self.agent, source.options, self.namer)).without_empty()
 
-    def _segment(self, cloud: Cloud) -> Segmentation:
-        if cloud.faces is None:
-            return segment_points(cloud, self.agent, self.options, self.namer)
-        progress(f"sampling {len(cloud.faces):,} faces")
-        sampled = sample_mesh(cloud, self.agent.task.preprocessing.oversegmentation, self.options)
-        result = segment_points(sampled.points, self.agent, sampled.options, self.namer)
-        progress("labelling the faces")
-        return label_mesh(cloud, sampled, replace(result, missing=0))  # those were sampled points
+    def open(self, cloud: Cloud) -> "CorrectableScan":
+        """Segment a scan, and keep what is needed to correct the result."""
+        from regrow.segmentation.correction import CorrectableScan  # a run without corrections does without SciPy
+
+        source = ScanPoints(cloud, self.agent.task.preprocessing.oversegmentation, self.options)
+        nodes = find_nodes(source.points, self.agent, source.options)
+        if not isinstance(nodes, RegionNodes):
+            raise RegrowError("corrections need a model with a merger: the bundled one, or one of env=regions")
+        return CorrectableScan(source, nodes, select(self.agent, nodes)[0], self.namer)
 
 
 def _namer(model: bool | str | Path) -> Namer:
@@ -106,15 +112,6 @@ def _namer(model: bool | str | Path) -> Namer:
     from regrow.segmentation.naming import name_segments
 
     return partial(name_segments, model=Classifier.load(model if isinstance(model, str | Path) else None))
-
-
-def _without_empty(result: Segmentation) -> Segmentation:
-    """A sliver may lose its last point or face to its neighbours."""
-    used = np.zeros(result.segments + 1, bool)
-    for labels in (result.labels, result.face_labels):
-        if labels is not None:
-            used[labels] = True
-    return result if used[:-1].all() else result.only(np.flatnonzero(used[:-1]))
 
 
 @cache

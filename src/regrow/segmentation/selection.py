@@ -48,6 +48,8 @@ def select(player: Player, nodes: Nodes, truth: Truth | None = None) -> tuple[np
     `truth` reaches only a player that declares it needs it.
     """
     graph = nodes.graph
+    if nodes.alone:
+        return np.zeros(len(graph.xyz), int), np.zeros(1, int)
     labels, seeds = np.full(len(graph.xyz), NONE), list[int]()
     parts = [(np.arange(len(labels)), graph)] if player.uses_true_labels else list(tiles(graph))
     for done, (rows, part) in enumerate(parts):

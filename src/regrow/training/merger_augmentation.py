@@ -6,11 +6,11 @@ from regrow.preprocessing.dataset import LabelledPatches
 from regrow.preprocessing.regions import attributes as more
 from regrow.preprocessing.regions import statistics as column
 from regrow.preprocessing.regions.oversegmentation import Patches
-from regrow.preprocessing.regions.statistics import Regions
+from regrow.preprocessing.regions.statistics import Regions, crop
 from regrow.preprocessing.truth import crop_truth
 
 COLOURLESS = 0.12  # the share of passes in which a scene loses its colour
-STRETCH = 0.2  # the range of the logarithm of its random scale
+STRETCH = 0.18  # the deviation of the logarithm of its random scale
 CROPPED, LEAST_KEPT = 0.5, 0.35  # the share of passes that keep one side of an upright plane, and of its patches
 
 
@@ -19,19 +19,13 @@ def augmented(scene: LabelledPatches, rng: np.random.Generator) -> LabelledPatch
         sums = scene.patches.regions.sums
         along = sums[:, column.POSITION : column.POSITION + 2] @ rng.normal(size=2) / sums[:, column.POINTS]
         scene = cropped(scene, along <= np.quantile(along, rng.uniform(LEAST_KEPT, 1)))
-    scale = float(np.exp(rng.uniform(-STRETCH, STRETCH)))
+    scale = float(np.exp(rng.normal(0, STRETCH)))
     return scene._replace(patches=varied(scene.patches, scale, rng.random() > COLOURLESS))
 
 
 def cropped(scene: LabelledPatches, kept: np.ndarray) -> LabelledPatches:
     """Only the patches where `kept` is true."""
-    sums, low, high, pairs, contacts, gaps, attributes, borders = scene.patches.regions
-    both = kept[pairs].all(axis=1)
-    pairs = (np.cumsum(kept, dtype=np.int32) - 1)[pairs[both]]
-    regions = Regions(
-        sums[kept], low[kept], high[kept], pairs, contacts[both], gaps[both], attributes[kept], borders[both]
-    )
-    patches = scene.patches._replace(regions=regions)
+    patches = scene.patches._replace(regions=crop(scene.patches.regions, kept))
     return scene._replace(patches=patches, truth=crop_truth(scene.truth, kept), points=scene.points[kept])
 
 

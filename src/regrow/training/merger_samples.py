@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.special import expit, logit
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
@@ -13,15 +12,20 @@ from regrow.evaluation.metrics import TINY
 from regrow.preprocessing.dataset import LabelledPatches
 from regrow.preprocessing.regions.features.graph import RegionGraph
 from regrow.preprocessing.regions.features.shape import IN_CONTACT
+from regrow.preprocessing.regions.hints import clicked_segments
 from regrow.preprocessing.regions.merger import Merger
-from regrow.preprocessing.regions.merging import Probabilities, levels, predict
+from regrow.preprocessing.regions.merging import Agglomeration, Merging, Probabilities, predict
+from regrow.preprocessing.regions.proposals import proposals, shaken
 from regrow.preprocessing.truth import dominant_segments, regroup_truth
 from regrow.scenes.vocabulary import OTHER
 from regrow.training.merger_augmentation import augmented
+from regrow.training.merger_clicks import with_clicks
 
 LABELLED = 0.4  # the share of its points that must have a label for a region to have one
 EXPLORATION = 0.5  # noise on the logits while merging, so that a scene falls into other regions on every pass
 FLOOR_WEIGHT = 0.02  # of a pair or region that hardly matters
+PROPOSED = 0.08  # the share of scenes with proposals
+CLICKED = {False: 0.08, True: 0.25}  # and with clicks, by `parts_only`: real frames have the errors to learn from
 UNKNOWN = -1  # class
 
 
@@ -71,11 +75,12 @@ def merger_sample(
 
 
 def merge_for_samples(
-    merger: Merger, thresholds: Sequence[float], scene: LabelledPatches, guidance: float, rng: np.random.Generator
+    merger: Merger, merging: Merging, scene: LabelledPatches, guidance: float, rng: np.random.Generator
 ) -> list[tuple[bool, MergerSample]]:
     """Merge one scene. Return its levels, each after whether it is one for `merger.patches`.
 
     With `guidance` above 0 the true answers steer that share of the decisions.
+    Now and then the other proposals follow, or rounds of clicks, after each of which the scene is merged again.
     """
     scene, samples = augmented(scene, rng), []
 
@@ -84,11 +89,20 @@ def merge_for_samples(
         if sample.pair_weights.any():
             samples.append((merger.network(graph.across_gaps) is not merger, sample))
         probabilities = predict(merger, graph)
-        same = expit(logit(probabilities.same) + rng.normal(0, EXPLORATION, len(sample.same)).astype(np.float32))
+        same = shaken(probabilities.same, EXPLORATION, rng)
         return probabilities._replace(same=np.where(rng.random(len(same)) < guidance, sample.same.numpy(), same))
 
-    for _ in levels(scene.patches, merger.features, thresholds, predictor):
-        pass
+    agglomeration = Agglomeration(scene.patches, merger, predictor)
+    levels = list(agglomeration.levels(merging.thresholds))
+    if rng.random() < PROPOSED:
+        list(proposals(agglomeration, merging, levels[merging.sure_rounds :]))
+    if "hints" in merger.features and rng.random() < CLICKED[scene.parts_only]:
+        share = min(1.0, rng.uniform(0.1, 2))
+        for _ in range(rng.integers(1, 4)):
+            patches = with_clicks(scene, clicked_segments(scene.patches, merging, levels), share, rng)
+            if len(patches.clicked) > len(scene.patches.clicked):
+                scene = scene._replace(patches=patches)
+                levels = list(Agglomeration(patches, merger, predictor).levels(merging.thresholds))
     return samples
 
 

@@ -78,7 +78,7 @@ class MergerTraining(pl.LightningModule):
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.merger, self.thresholds = preprocessing.merger, preprocessing.merging.thresholds
+        self.merger, self.merging = preprocessing.merger, preprocessing.merging
         self.scenes, self.settings, self.seed, self.fresh = scenes, settings, seed, fresh
         self.odds = np.array([scene.weight for scene in scenes]) / sum(scene.weight for scene in scenes)
         self.memory: deque[MergerSample] = deque(maxlen=MEMORY)
@@ -174,7 +174,7 @@ class MergerTraining(pl.LightningModule):
         samples = Samples()
         for rng in map(np.random.default_rng, seeds):
             scene = self.scenes[rng.choice(len(self.scenes), p=self.odds)]
-            samples += merge_for_samples(merger, self.thresholds, scene, guidance, rng)
+            samples += merge_for_samples(merger, self.merging, scene, guidance, rng)
         count = sum(not of_patches for of_patches, _ in samples)
         return Round(weights=merger.state_dict(), seeds=seeds, guidance=guidance, samples=count), samples
 

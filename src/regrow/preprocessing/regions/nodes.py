@@ -7,12 +7,11 @@ import numpy as np
 from regrow.cloud import CEILING, FLOOR, KINDS, NONE, OBJECT, WALL, Cloud
 from regrow.preprocessing.base import Nodes
 from regrow.preprocessing.regions.borders import carry_back
-from regrow.preprocessing.regions.features.graph import region_graph
 from regrow.preprocessing.regions.merger import Merger
-from regrow.preprocessing.regions.merging import Level, Merging, predict
+from regrow.preprocessing.regions.merging import Agglomeration, Level, Merging
 from regrow.preprocessing.regions.oversegmentation import Partition
 from regrow.preprocessing.regions.shapes import region_shapes
-from regrow.preprocessing.regions.statistics import Regions, merge
+from regrow.preprocessing.regions.statistics import merge
 from regrow.preprocessing.regions.storeys import own_storeys
 from regrow.result import Segmentation
 
@@ -21,15 +20,19 @@ LEVEL = np.cos(np.radians(45))  # of a normal with the vertical: what is steeper
 LOWEST_CEILING = 1.2  # metres above the bottom of its storey
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class RegionNodes(Nodes):
     partition: Partition
-    regions: Regions  # of the nodes
+    of_patch: np.ndarray  # each patch's node
     merger: Merger
     merging: Merging
 
     def places(self, nodes: np.ndarray) -> np.ndarray:
-        return self.origin + self.graph.xyz[nodes] @ self.partition.frame.rotation / self.partition.frame.metres
+        return self.unframed(self.graph.xyz[nodes])
+
+    def unframed(self, xyz: np.ndarray) -> np.ndarray:
+        """(N, 3) places of the graph or the voxels, in the cloud's frame."""
+        return np.asarray(self.origin + xyz @ self.partition.frame.rotation / self.partition.frame.metres)
 
     def point_labels(self, node_labels: np.ndarray) -> np.ndarray:
         """In a dense cloud, a voxel on a border holds points of both sides. Each goes to the patch it lies on."""
@@ -43,16 +46,17 @@ class RegionNodes(Nodes):
         """Show the segments to the merger once more. They are the first regions, and the loose nodes follow."""
         loose = node_labels == NONE
         group = np.where(loose, node_labels.max() + np.cumsum(loose), node_labels)
-        regions = merge(self.regions, group)
-        graph = region_graph(regions, self.partition.patches, self.merger.features, across_gaps=True)
-        return Level(regions, group, graph, predict(self.merger, graph))
+        patches, of_patch = self.partition.patches, group[self.of_patch]
+        return Agglomeration(patches, self.merger).judged(merge(patches.regions, of_patch), of_patch)
 
     def finish(self, node_labels: np.ndarray) -> np.ndarray:
         """Give each node that the agent left to the neighbouring segment that it likeliest belongs to, if any."""
         if node_labels.min() != NONE:
             return node_labels
         count = node_labels.max() + 1
-        _, group, graph, (same, *_) = self.predict(node_labels)
+        _, of_patch, graph, (same, *_) = self.predict(node_labels)
+        group = np.empty(len(node_labels), int)
+        group[self.of_patch] = of_patch
         small, large = graph.pairs
         offers = np.flatnonzero((small >= count) & (large < count) & (same > self.merging.adopt))
         offers = offers[np.argsort(-same[offers], kind="stable")]
@@ -61,19 +65,29 @@ class RegionNodes(Nodes):
         owner[adopted] = large[offers[best]]
         return owner[group]
 
-    def result(self, cloud: Cloud, node_labels: np.ndarray, seeds: np.ndarray) -> Segmentation:
-        """The merger tells structure from objects. Which structure it is follows from the geometry."""
-        level, count = self.predict(node_labels), node_labels.max() + 1
-        shapes = region_shapes(level.regions.sums[:count])
-        _, boxes, floors = self.partition.patches
+    def describe(self, node_labels: np.ndarray) -> Segmentation:
+        """All that the merger says of the segments. Which kind of structure one is follows from the geometry."""
+        (regions, _, _, judged), count = self.predict(node_labels), node_labels.max() + 1
+        shapes = region_shapes(regions.sums[:count])
+        boxes, floors = self.partition.patches.bounds, self.partition.patches.floors
         storey = own_storeys(boxes, shapes.centres)
         low, high = np.fmax(boxes[storey, 0, 2], floors[storey]), boxes[storey, 1, 2]
         overhead = shapes.centres[:, 2] > np.maximum((low + high) / 2, low + LOWEST_CEILING)
         structure = np.where(np.abs(shapes.normals[:, 2]) < LEVEL, WALL, np.where(overhead, CEILING, FLOOR))
-        kinds = np.where(level.probabilities.structure[:count] > 0.5, structure, OBJECT)
+        kinds = np.where((judged.structure[:count] > 0.5) & (not self.alone), structure, OBJECT)
+        return Segmentation(
+            node_labels,
+            kinds=[KINDS[kind] for kind in kinds],
+            confidences=judged.iou[:count],
+            class_evidence=dict(zip(self.merger.classes, judged.classes[:count].T, strict=True)) or None,
+        )
+
+    def result(self, cloud: Cloud, node_labels: np.ndarray, seeds: np.ndarray) -> Segmentation:
+        said = self.describe(node_labels)
         return replace(
             super().result(cloud, node_labels, seeds),
-            kinds=[KINDS[kind] for kind in kinds],
-            confidences=level.probabilities.iou[:count],
+            kinds=said.kinds,
+            confidences=said.confidences,
+            class_evidence=said.class_evidence,
             frame=self.partition.frame,
         )

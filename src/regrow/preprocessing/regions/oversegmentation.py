@@ -15,7 +15,7 @@ from regrow.geometry.voxels import assign_voxels
 from regrow.preprocessing.framing import LEAST_POINTS, FramedScan
 from regrow.preprocessing.regions.attributes import with_attributes
 from regrow.preprocessing.regions.borders import REACH, VoxelGrid
-from regrow.preprocessing.regions.free_space import occupancy
+from regrow.preprocessing.regions.free_space import Occupancy, occupancy
 from regrow.preprocessing.regions.orientation import viewpoint_of
 from regrow.preprocessing.regions.patches import Surface, Tolerances, find_patches
 from regrow.preprocessing.regions.statistics import Regions, describe_patches
@@ -30,14 +30,44 @@ class Patches(NamedTuple):
     regions: Regions
     bounds: np.ndarray  # (storeys, 2, 3) the box of each
     floors: np.ndarray  # (storeys,) the height of each one's floor, NaN where none was scanned
+    clicked: np.ndarray = np.empty(0, np.int64)  # (C,) the patches with a hint, each once
+    things: np.ndarray = np.empty(0, np.int64)  # (C,) what each of those belongs to, numbered from 0 without gaps
+
+
+class FittedVoxels(NamedTuple):
+    """A thinned scan in metres, with z up."""
+
+    surface: Surface
+    bounds: np.ndarray  # (2, 3)
+    occupied: Occupancy
+    given: np.ndarray  # (V, 3) the normals that came with the points, and zeros for none
+    viewpoint: np.ndarray | None
+
+    def patches(self, of_voxel: np.ndarray) -> Patches:
+        """`of_voxel` numbers them from 0 without gaps."""
+        regions = describe_patches(self.surface, of_voxel, int(of_voxel.max()) + 1)
+        regions = with_attributes(regions, self.surface, of_voxel, self.occupied, self.given, self.viewpoint)
+        boxes = storey_boxes(regions, self.bounds)
+        return Patches(regions, boxes, find_floors(regions, boxes))
 
 
 class Partition(NamedTuple):
     patches: Patches
     of_voxel: np.ndarray  # (V,) each one's patch
+    voxels: FittedVoxels
     grid: VoxelGrid
     frame: Frame
     voxel_size: float  # in the cloud's unit
+
+    def split_by(self, labels: np.ndarray) -> "Partition":
+        """Cut each patch whose voxels have different `labels`."""
+        first = np.empty(len(self.patches.regions.sums), labels.dtype)
+        first[self.of_voxel] = labels
+        if not len(others := np.flatnonzero(labels != first[self.of_voxel])):
+            return self
+        of_voxel, keys = self.of_voxel.copy(), np.column_stack([self.of_voxel[others], labels[others]])
+        of_voxel[others] = len(first) + np.unique(keys, axis=0, return_inverse=True)[1]
+        return self._replace(patches=self.voxels.patches(of_voxel), of_voxel=of_voxel)
 
     @property
     def of_point(self) -> np.ndarray:
@@ -117,13 +147,10 @@ class Oversegmentation:
         bounds = np.quantile(tree.xyz[few], [self.trim, 1 - self.trim], axis=0)
         largest = int(np.clip(len(spacing) / self.patches, *self.patch_points))
         tolerances = Tolerances(np.cos(np.radians(self.angle_degrees)), float(self.thickness), float(self.colour_step))
-        occupied, viewpoint = occupancy(surface, bounds), viewpoint_of(cloud, sample.xyz)
+        viewpoint = viewpoint_of(cloud, sample.xyz)
         viewpoint = None if viewpoint is None else (viewpoint - sample.origin) @ turn
+        voxels = FittedVoxels(surface, bounds, occupancy(surface, bounds), given, viewpoint)
         for seed in range(self.sparse_partitions if sparse else 1):
             order = np.argsort(tree.order)[np.random.default_rng(seed).permutation(len(spacing))] if sparse else None
-            patch, count = find_patches(surface, largest, tolerances, order)
-            regions = with_attributes(
-                describe_patches(surface, patch, count), surface, patch, occupied, given, viewpoint
-            )
-            boxes = storey_boxes(regions, bounds)
-            yield Partition(Patches(regions, boxes, find_floors(regions, boxes)), patch, grid, frame, size)
+            patch = find_patches(surface, largest, tolerances, order)[0]
+            yield Partition(voxels.patches(patch), patch, voxels, grid, frame, size)

@@ -11,9 +11,10 @@ from regrow.preprocessing.base import Preprocessor
 from regrow.preprocessing.framing import FramedScan, ScanOptions, frame_scan
 from regrow.preprocessing.graph import Graph
 from regrow.preprocessing.regions.merger import Merger
-from regrow.preprocessing.regions.merging import Level, Merging, levels, predict
+from regrow.preprocessing.regions.merging import Agglomeration, Level, Merging, predict
 from regrow.preprocessing.regions.nodes import RegionNodes
 from regrow.preprocessing.regions.oversegmentation import Oversegmentation, Partition, Patches
+from regrow.preprocessing.regions.proposals import proposals, proposed_levels
 from regrow.preprocessing.regions.tree import tree_graph
 
 COMPARED = 3  # partitions of one cloud are compared so many levels from the tree's top: most objects are whole there
@@ -34,7 +35,7 @@ class RegionPreprocessing(Preprocessor[list[Partition]]):
     ) -> None:
         self.merger = Merger(width, layers, features, classes, patch_width)
         self.oversegmentation, self.merging = Oversegmentation(**oversegmentation or {}), Merging(**merging or {})
-        self.tree_levels = len(self.merging.thresholds) - self.merging.sure_rounds + 1  # the nodes are level 0
+        self.tree_levels = proposed_levels(self.merging) + 1 + len(self.merging.tree_thresholds)
 
     def networks(self) -> dict[str, Any]:
         return {"merger": self.merger}
@@ -56,16 +57,17 @@ class RegionPreprocessing(Preprocessor[list[Partition]]):
 
     def merge_patches(self, patches: Patches, detail: float = 0.0) -> tuple[Graph, Level]:
         """Return the graph, and the level of merging that its nodes are."""
-        rounds = levels(
-            patches, self.merger.features, self.merging.thresholds, lambda graph, _: predict(self.merger, graph, detail)
-        )
-        tree = list(islice(rounds, self.merging.sure_rounds, None))
-        return tree_graph(tree, patches.bounds), tree[0]
+        scene = Agglomeration(patches, self.merger, lambda graph, _: predict(self.merger, graph, detail))
+        tree = list(islice(scene.levels(self.merging.thresholds), self.merging.sure_rounds, None))
+        return tree_graph(tree, list(proposals(scene, self.merging, tree)), patches.bounds), tree[0]
 
     def _nodes(self, partition: Partition, detail: float) -> RegionNodes:
         graph, base = self.merge_patches(partition.patches, detail)
         voxels = base.of_patch[partition.of_voxel], partition.grid.of_point, partition.voxel_size, partition.grid.origin
-        return RegionNodes(graph, *voxels, partition, base.regions, self.merger, self.merging)
+        alone = partition.frame.subject == "object" and detail <= 0
+        return RegionNodes(
+            graph, *voxels, alone, partition=partition, of_patch=base.of_patch, merger=self.merger, merging=self.merging
+        )
 
 
 def _agreement(first: np.ndarray, second: np.ndarray) -> float:

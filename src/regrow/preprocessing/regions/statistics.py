@@ -114,6 +114,16 @@ def merge(regions: Regions, group: np.ndarray) -> Regions:
     return Regions(sums, low, high, pairs, *rest)
 
 
+def crop(regions: Regions, kept: np.ndarray) -> Regions:
+    """Only those where `kept` is true."""
+    sums, low, high, pairs, contacts, gaps, attributes, borders = regions
+    both = kept[pairs].all(axis=1)
+    pairs = (np.cumsum(kept, dtype=np.int32) - 1)[pairs[both]]
+    return Regions(
+        sums[kept], low[kept], high[kept], pairs, contacts[both], gaps[both], attributes[kept], borders[both]
+    )
+
+
 @kernel
 def _unite(
     regions: Regions, group: np.ndarray, count: int, between: np.ndarray, pair: np.ndarray, pairs: int

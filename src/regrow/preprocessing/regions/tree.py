@@ -12,9 +12,9 @@ from regrow.preprocessing.regions.statistics import CURVATURE, POINTS
 IOU, STRUCTURE, BEST_EDGE = range(3)  # `Graph.features` holds these predictions of the merger for each level in turn
 
 
-def tree_graph(tree: Sequence[Level], bounds: np.ndarray) -> Graph:
-    """`bounds` holds the box of each storey."""
-    base = tree[0]
+def tree_graph(tree: Sequence[Level], proposals: Sequence[Level], bounds: np.ndarray) -> Graph:
+    """The graph's levels are the `proposals` and then the tree. `bounds` holds the box of each storey."""
+    base, tree = tree[0], [*proposals, *tree]
     a_patch = np.unique(base.of_patch, return_index=True)[1]
     ancestors = np.column_stack([level.of_patch[a_patch] for level in tree]).astype(np.int32)
     features = np.hstack([_predictions(level)[own] for level, own in zip(tree, ancestors.T, strict=True)])
@@ -43,7 +43,7 @@ def tree_graph(tree: Sequence[Level], bounds: np.ndarray) -> Graph:
 
 def _predictions(level: Level) -> np.ndarray:
     """(R, 3): each region's expected IoU, its probability of being structure, and that of its likeliest merge."""
-    same, iou, structure = level.probabilities
+    same, iou, structure, _ = level.probabilities
     best_edge = np.zeros_like(iou)
     np.maximum.at(best_edge, level.graph.pairs[0], same)
     return np.column_stack([iou, structure, best_edge])

@@ -4,11 +4,15 @@ import numpy as np
 
 from regrow.parallel import kernel
 from regrow.preprocessing.regions import attributes as column
+from regrow.preprocessing.regions.features.grouping import Features, Grouping
 from regrow.preprocessing.regions.features.shape import soft
-from regrow.preprocessing.regions.shapes import Shapes
 from regrow.preprocessing.regions.statistics import PAIRS, POINTS, Regions
 
 REGION_FEATURES, PAIR_FEATURES = 9, 20
+
+
+def describe(grouping: Grouping) -> Features:
+    return _describe_regions(grouping.regions), _describe_pairs(grouping.regions, grouping.pairs)
 
 
 @kernel
@@ -26,9 +30,9 @@ def _appearance(regions: Regions) -> np.ndarray:
 
 
 @kernel
-def describe_regions(regions: Regions, shapes: Shapes, floors: np.ndarray) -> np.ndarray:
+def _describe_regions(regions: Regions) -> np.ndarray:
     """Colours count from the scene's mean, which takes out the camera's exposure and white balance."""
-    looks, out = _appearance(regions), np.empty((len(floors), REGION_FEATURES), np.float32)
+    looks, out = _appearance(regions), np.empty((len(regions.sums), REGION_FEATURES), np.float32)
     total = regions.sums[:, POINTS].sum()
     for axis in range(3):
         mean = regions.attributes[:, column.LIGHT + axis].sum() / total
@@ -43,7 +47,7 @@ def describe_regions(regions: Regions, shapes: Shapes, floors: np.ndarray) -> np
 
 
 @kernel
-def describe_pairs(regions: Regions, shapes: Shapes, pairs: np.ndarray) -> np.ndarray:
+def _describe_pairs(regions: Regions, pairs: np.ndarray) -> np.ndarray:
     looks, out = _appearance(regions), np.zeros((pairs.shape[1], PAIR_FEATURES), np.float32)
     if not looks.any():
         return out

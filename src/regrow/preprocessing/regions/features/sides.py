@@ -5,11 +5,18 @@ import numpy as np
 from regrow.geometry.vectors import dot, squared_distance
 from regrow.parallel import kernel
 from regrow.preprocessing.regions import attributes as column
+from regrow.preprocessing.regions.features.grouping import Features, Grouping
 from regrow.preprocessing.regions.features.shape import soft
 from regrow.preprocessing.regions.shapes import Shapes
 from regrow.preprocessing.regions.statistics import AREA, PAIRS, POINTS, Regions
 
 REGION_FEATURES, PAIR_FEATURES = 22, 19
+
+
+def describe(grouping: Grouping) -> Features:
+    return _describe_regions(grouping.regions, grouping.shapes, grouping.floors), _describe_pairs(
+        grouping.regions, grouping.shapes, grouping.pairs
+    )
 
 
 @kernel
@@ -24,7 +31,7 @@ def _bulge(regions: Regions, shapes: Shapes, a: int, b: int) -> float:
 
 
 @kernel
-def describe_regions(regions: Regions, shapes: Shapes, floors: np.ndarray) -> np.ndarray:
+def _describe_regions(regions: Regions, shapes: Shapes, floors: np.ndarray) -> np.ndarray:
     out = np.empty((len(floors), REGION_FEATURES), np.float32)
     for region in range(len(out)):
         row, points, size = (
@@ -59,7 +66,7 @@ def describe_regions(regions: Regions, shapes: Shapes, floors: np.ndarray) -> np
 
 
 @kernel
-def describe_pairs(regions: Regions, shapes: Shapes, pairs: np.ndarray) -> np.ndarray:
+def _describe_pairs(regions: Regions, shapes: Shapes, pairs: np.ndarray) -> np.ndarray:
     out, centres = np.zeros((pairs.shape[1], PAIR_FEATURES), np.float32), shapes.centres
     points, sums = regions.sums[:, POINTS], regions.attributes
     for pair in range(len(out)):
