@@ -87,7 +87,7 @@ class CorrectableScan:
         labels = self.hinted(self.labels, list(holders.items()))
         segment = np.full(things.max(initial=0) + 1, NONE)
         segment[list(holders.values())] = labels[list(holders)]
-        spare = np.count_nonzero(segment == NONE)
+        spare = int(np.count_nonzero(segment == NONE))
         segment[segment == NONE] = labels.max() + 1 + np.arange(spare)
         result = self.result(labels, spare)
         result.labels[rows] = segment[things]
