@@ -99,7 +99,7 @@ class Cutaway:
         The page does the same in shaders.js.
         """
         near, beyond = np.array([towards_eye < -0.01, towards_eye > 0.01]), self._beyond(self.xyz)
-        hidden = beyond[:, near].any(axis=1)
+        hidden = np.asarray(beyond[:, near].any(axis=1))
         objects = np.where(self.kinds == OBJECT, self.labels, NONE)
         for rows in members(objects, int(objects.max(initial=NONE)) + 1)[:-1]:
             hidden[rows] = hidden[rows].any() and self.sides_of(self.xyz[rows])[near].any()

@@ -116,7 +116,7 @@ def _faces(mesh: Cloud, room: Cutaway) -> Elements:
     order = np.argsort(batch, kind="stable")
     rows, corners = rows[order], corners[order]
 
-    batches, shares = [], np.zeros((len(rows), 3, 2), "<u2")
+    batches, shares = list[dict[str, Any]](), np.zeros((len(rows), 3, 2), "<u2")
     for number, first, count in zip(*np.unique(batch[order], return_index=True, return_counts=True), strict=True):
         batches.append({"first": int(first), "count": int(count)})
         if (key := textures[number]) and uv is not None and (image := _jpeg(key[0], len(textures) - 1)):
