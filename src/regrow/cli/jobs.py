@@ -1,4 +1,4 @@
-"""From scans to all their outputs: what `segment` and `export` share. Imports wait for the cheap checks."""
+"""From scans to all their outputs: what `segment`, `edit` and `export` share. Imports wait for cheap checks."""
 
 import argparse
 import signal
@@ -57,14 +57,19 @@ def run_jobs(options: argparse.Namespace, labeller: Callable[[], Labeller], resu
             signal.signal(stop, handler)
 
 
-def _run_all(options: argparse.Namespace, labeller: Callable[[], Labeller], results: bool) -> None:
+def plan_jobs(options: argparse.Namespace, results: bool) -> tuple[dict[Path, "Outputs"], Builder | None]:
+    """Each scan's outputs, checked before any work, and what builds a scene if they need one."""
     from regrow.cli.outputs import Outputs, plan
 
     options.scene |= options.triangles is not None or options.colliders is not None
     named = Outputs(options.output, *(getattr(options, name) for name in Outputs._fields[1:]))
     usual = ".glb" if options.scene else None
     jobs = plan(options.scans, named, options.format, options.overwrite, results, usual)
-    build = _builder(options, jobs) if options.scene or named.plan or named.plan_json else None
+    return jobs, _builder(options, jobs) if options.scene or named.plan or named.plan_json else None
+
+
+def _run_all(options: argparse.Namespace, labeller: Callable[[], Labeller], results: bool) -> None:
+    jobs, build = plan_jobs(options, results)
     if len(jobs) == 1:
         return _run(*jobs.popitem(), labeller, build, "", options)
     labeller()  # a fault in the settings is not that of each scan
@@ -108,15 +113,30 @@ def _run(
         cloud, label = io.read(scan), labeller()
         with naming(scan, "segmented"):
             cloud, result = label(cloud)
-            scene = None if build is None else build(cloud, result)
-        shown = scene if scene is not None and options.scene else (cloud, result)
-        write_outputs(outputs, *shown, None if scene is None else scene[1], scan.name, options.overwrite)
-    # A file's name may hold what the terminal's encoding does not.
-    summary, encoding = (
-        _summary(scan, outputs, result, scene if options.scene else None),
-        sys.stdout.encoding or "utf-8",
-    )
-    print(summary.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        summary = deliver(scan, outputs, cloud, result, build, options)
+    report(summary)
+
+
+def deliver(
+    scan: Path,
+    outputs: "Outputs",
+    cloud: "Cloud",
+    result: "Segmentation",
+    build: Builder | None,
+    options: argparse.Namespace,
+) -> str:
+    """Build the scene if one is needed, write all outputs, and return what to say of them."""
+    with naming(scan, "segmented"):
+        scene = None if build is None else build(cloud, result)
+    shown = scene if scene is not None and options.scene else (cloud, result)
+    write_outputs(outputs, *shown, None if scene is None else scene[1], scan.name, options.overwrite)
+    return _summary(scan, outputs, result, scene if options.scene else None)
+
+
+def report(text: str) -> None:
+    """A file's name may hold what the terminal's encoding does not."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def write_outputs(

@@ -9,6 +9,7 @@ from regrow.errors import RegrowError
 
 COMMANDS = {
     "segment": "split a scan into segments: regrow segment SCAN -o OUT",
+    "edit": "correct a scan's segments in the browser: regrow edit SCAN -o OUT",
     "export": "turn a labelled cloud or mesh into any output of segment: regrow export LABELLED -o OUT",
     "classify": "name objects: regrow classify PATH... -o OUT.csv",
     "classes": "list, name, merge or drop a classifier's classes",

@@ -1,4 +1,4 @@
-"""Where `segment` and `export` write what, settled before any work is done."""
+"""Where `segment`, `edit` and `export` write what, settled before any work is done."""
 
 import zipfile
 from collections import Counter
@@ -87,6 +87,11 @@ def _stems(scans: list[Path], folders: list[Path]) -> list[Path]:
     return stems
 
 
+def beside(result: Path) -> Outputs:
+    """All outputs, named after the result."""
+    return _within(Outputs(*[result.parent] * len(Outputs._fields)), Path(result.stem), result.suffix)
+
+
 def _within(folders: Outputs, stem: Path, suffix: str) -> Outputs:
     endings = {"result": suffix, "objects": "_objects", **SUFFIXES, "table": "_objects.csv", "plan_json": "_plan.json"}
     return folders._replace(**{name: folder / f"{stem}{endings[name]}" for name, folder in folders.given().items()})
@@ -110,6 +115,10 @@ def _check(jobs: dict[Path, Outputs], overwrite: bool) -> None:
             written.add(path.resolve())
     if outer := next((parent for path in sorted(written) for parent in path.parents if parent in written), None):
         raise RegrowError(f"{outer}: one output cannot hold the other outputs")
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    return _identity(first) == _identity(second)
 
 
 def _identity(path: Path) -> object:

@@ -31,6 +31,7 @@ class CorrectableScan:
     ) -> None:
         self.source, self.nodes, self.name = source, nodes, name
         self.labels = node_labels[nodes.of_voxel].astype(np.int32)  # the model's
+        self.frame, self.voxel_size = nodes.partition.frame, nodes.partition.voxel_size
         self.stretch = np.ones(3) if source.usable.stretch is None else source.usable.stretch
         self.xyz = nodes.unframed(nodes.partition.grid.centres) / self.stretch  # of the voxels, as the scan has them
 
@@ -53,11 +54,20 @@ class CorrectableScan:
         voxels[used] = self.voxels_at(xyz[used] / self.stretch)
         return voxels
 
-    def hinted(self, labels: np.ndarray, hints: Hints) -> np.ndarray:
-        """Make each thing one segment. Here a hint's row is a voxel, and of several on one voxel the last holds."""
+    @property
+    def voxels_of_faces(self) -> tuple[np.ndarray, np.ndarray]:
+        """For a mesh: the face and the voxel of each point that was sampled on it. A face goes with most of its own."""
+        assert self.source.sample is not None
+        return self.source.sample.face, self.nodes.voxel_of_point[: len(self.source.sample.face)]
+
+    def hinted(self, labels: np.ndarray, hints: Hints, focus: int | None = None) -> np.ndarray:
+        """Make each thing one segment. Here a hint's row is a voxel, and of several on one voxel the last holds.
+
+        If only the thing at one voxel matters, that as `focus` saves most of the time.
+        """
         if not (last := dict(hints)):
             return labels
-        return follow_clicks(self.nodes, labels, np.array(list(last)), _numbered(list(last.values())))
+        return follow_clicks(self.nodes, labels, np.array(list(last)), _numbered(list(last.values())), focus)
 
     def split(self, labels: np.ndarray, segment: int) -> np.ndarray:
         """Divide a segment where the merger was least sure. One that has no parts stays."""

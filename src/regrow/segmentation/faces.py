@@ -76,7 +76,7 @@ def label_mesh(mesh: Cloud, sample: MeshSample, result: Segmentation) -> Segment
     size = result.voxel_size or 1e-3 * np.nanmax(np.abs(np.diff(sample.points.xyz[::99], axis=0)))
     on_faces, on_loose = np.split(result.labels, [len(sample.face)])
     areas, voted = sample.areas, on_faces != NONE
-    face_labels = _commonest(sample.face[voted], on_faces[voted], None, len(faces))
+    face_labels = commonest(sample.face[voted], on_faces[voted], None, len(faces))
 
     # UV seams and flat shading split vertices, but not the surface.
     xyz = np.require(mesh.xyz, np.float64, ["C", "W"])
@@ -93,7 +93,7 @@ def label_mesh(mesh: Cloud, sample: MeshSample, result: Segmentation) -> Segment
     return replace(result, labels=labels, face_labels=face_labels, invalid=int(np.count_nonzero(welded == NONE)))
 
 
-def _commonest(owner: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
+def commonest(owner: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, count: int) -> np.ndarray:
     """The label with the most weight among the votes of each of `count` owners, and NONE for one without any."""
     kinds = int(labels.max(initial=0)) + 1
     keys, vote = np.unique(owner.astype(np.int64) * kinds + labels, return_inverse=True)
@@ -124,5 +124,5 @@ def _without_islands(labels: np.ndarray, sides: np.ndarray, areas: np.ndarray) -
     adrift = (labels == NONE) | ((area < ISLAND) & (area < whole / 10))
     inner, outer = np.hstack([sides, sides[::-1]])
     shore = adrift[inner] & ~adrift[outer]
-    around = _commonest(island[inner[shore]], labels[outer[shore]], None, count)[island]
+    around = commonest(island[inner[shore]], labels[outer[shore]], None, count)[island]
     return np.where(around == NONE, labels, around)

@@ -11,14 +11,18 @@ from regrow.preprocessing.regions.oversegmentation import Partition, Patches
 from regrow.preprocessing.regions.statistics import crop
 
 REACH = 4.0  # metres from a click, within which patches are merged again
+IN_FOCUS = 300  # patches
 CRUMB = 15  # voxels: fewer do not become a segment of their own
 LEAST_PART = 0.04  # of a segment that is split
 
 
-def follow_clicks(nodes: RegionNodes, labels: np.ndarray, voxels: np.ndarray, things: np.ndarray) -> np.ndarray:
+def follow_clicks(
+    nodes: RegionNodes, labels: np.ndarray, voxels: np.ndarray, things: np.ndarray, focus: int | None = None
+) -> np.ndarray:
     """Return new `labels` for the voxels, in which each of `things`, numbered from 0, is one segment.
 
     `voxels` are the clicked ones, each once. A segment that gives no voxel to a thing loses none.
+    A voxel as `focus` makes this quicker, and finds only its own thing in full detail.
     """
     partition = _between_clicks(nodes.partition, voxels, things)
     centres, regions = partition.grid.centres, partition.patches.regions
@@ -27,7 +31,8 @@ def follow_clicks(nodes: RegionNodes, labels: np.ndarray, voxels: np.ndarray, th
     near[clicked] = True
     patches, number = _only(partition.patches, near)
     patches = patches._replace(clicked=number[clicked], things=things[first])
-    found = clicked_segments(patches, nodes.merging, _levels(nodes, patches))
+    start = None if focus is None else _coarse_away_from(focus, nodes, partition, labels)[near]
+    found = clicked_segments(patches, nodes.merging, _levels(nodes, patches, start))
     return _combined(labels, look_up(found, number)[partition.of_voxel], int(things.max()) + 1)
 
 
@@ -53,8 +58,20 @@ def _only(patches: Patches, kept: np.ndarray) -> tuple[Patches, np.ndarray]:
     return patches._replace(regions=crop(patches.regions, kept)), np.where(kept, np.cumsum(kept) - 1, NONE)
 
 
-def _levels(nodes: RegionNodes, patches: Patches) -> list[Level]:
-    return list(Agglomeration(patches, nodes.merger).levels(nodes.merging.thresholds))
+def _levels(nodes: RegionNodes, patches: Patches, start: np.ndarray | None = None) -> list[Level]:
+    return list(Agglomeration(patches, nodes.merger).levels(nodes.merging.thresholds, start))
+
+
+def _coarse_away_from(focus: int, nodes: RegionNodes, partition: Partition, labels: np.ndarray) -> np.ndarray:
+    """A group for each patch: itself near a voxel, and further off its segment, or in the voxel's segment its node."""
+    regions, centres = partition.patches.regions, partition.grid.centres
+    voxel = np.empty(count := len(regions.sums), int)
+    voxel[partition.of_voxel] = np.arange(len(labels))
+    whole = ~np.isin(labels[voxel], (labels[focus], NONE))
+    groups = count + np.where(whole, 2 * labels[voxel], 2 * nodes.of_voxel[voxel].astype(int) + 1)
+    nearest = np.argsort(np.linalg.norm((regions.low + regions.high)[:, :3] / 2 - centres[focus], axis=1))[:IN_FOCUS]
+    groups[nearest] = nearest
+    return groups
 
 
 def _between_clicks(partition: Partition, voxels: np.ndarray, things: np.ndarray) -> Partition:

@@ -51,6 +51,8 @@ function listRow(segment) {
 
 function fillList() {
   const [list, query] = [byId("list"), byId("filter").value];
+  // A row that is replaced under a pressed button would lose its click.
+  if (list.matches(":active")) return void setTimeout(fillList, 50);
   const found = scan.segments.filter((segment) => segment.id >= 0 && matches(segment.name, query));
   const groups = mode.groups(found.filter(isSwitchedOn)).filter(([, group]) => group.length);
   list.replaceChildren();

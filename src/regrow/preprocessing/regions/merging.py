@@ -112,12 +112,16 @@ class Agglomeration:
         root = _roots(parent, np.argsort(-best, kind="stable"), clicked)
         return self.regrouped(level, (np.cumsum(root == np.arange(count)) - 1)[root], across_gaps)
 
-    def levels(self, thresholds: Sequence[float]) -> Iterator[Level]:
-        """Yield the patches themselves, but those of one clicked thing as one. Then the regions after each round."""
+    def levels(self, thresholds: Sequence[float], start: np.ndarray | None = None) -> Iterator[Level]:
+        """Yield the patches themselves, but those of one clicked thing as one. Then the regions after each round.
+
+        Where there are clicks, the other patches with one number in `start` are one from the beginning too.
+        """
         regions, _, _, clicked, things = self.patches
         of_patch = np.arange(len(regions.sums))
         if len(clicked):
-            of_patch[clicked] = len(of_patch) + things
+            of_patch = of_patch if start is None else start.copy()
+            of_patch[clicked] = of_patch.max() + 1 + things
             of_patch = np.unique(of_patch, return_inverse=True)[1]
             regions = merge(regions, of_patch)
         yield (level := self.judged(regions, of_patch, across_gaps=False))

@@ -1,0 +1,1 @@
+"""`regrow edit`: a session of corrections, its saved history, and the local server that gives it a page."""
