@@ -6,7 +6,7 @@ preprocessing:  # all of it is saved with the model
   width: 96  # of the merger
   layers: 4
   patch_width: 48  # of the smaller network that takes the first two rounds; null leaves them to the merger
-  features: [sides, colour]  # beside shape. With box, heights count from the scene's box and not from its floor
+  features: [sides, colour, hints]  # beside shape. With box, heights count from the scene's box and not from its floor
   classes: [  # of the merger's class head
     object, floor, ceiling, wall, air conditioner, bag, ball, bathtub, bed, bin, blinds, book, box, cabinet, chair,
     clothes, counter, curtain, door, lamp, mirror, paper, person, picture, pillow, plant, range hood, refrigerator,
@@ -29,3 +29,4 @@ preprocessing:  # all of it is saved with the model
     thresholds: [0.93, 0.92, 0.89, 0.83, 0.74, 0.63, 0.52, 0.41, 0.3, 0.17]  # how sure, round by round
     sure_rounds: 3  # these leave the agent's nodes, and the other rounds are a tree above them
     adopt: 0.3  # how sure the merger must be to add a node that the agent left to a segment
+    proposals: [tree, planes, smooth, unions]  # further regions for the agent, which overlap those of the tree

@@ -6,5 +6,5 @@ defaults:
 
 _target_: mix
 weights:  # how much of training each source gets, however many scenes it has
-  scans: 0.6
-  nyu: 0.4
+  scans: 0.72
+  nyu: 0.28

@@ -117,8 +117,7 @@ class Merger(nn.Module):
         self.region_output = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(inplace=True), nn.Linear(width, 2 + len(classes))
         )
-        of_patches = [name for name in features if name != "parts"]  # a patch has none
-        self.patches = None if patch_width is None else Merger(patch_width, 2, of_patches)
+        self.patches = None if patch_width is None else Merger(patch_width, 2, features)
 
     def network(self, across_gaps: bool) -> "Merger":
         """The one for graphs that have pairs across gaps, or for those of the first rounds, which have none."""

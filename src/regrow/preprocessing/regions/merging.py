@@ -91,7 +91,7 @@ class Agglomeration:
     predictor: Predictor | None = None
 
     def judged(self, regions: Regions, of_patch: np.ndarray, across_gaps: bool = True) -> Level:
-        graph = region_graph(regions, self.patches, of_patch, self.merger.network(across_gaps).features, across_gaps)
+        graph = region_graph(regions, self.patches, of_patch, self.merger.features, across_gaps)
         probabilities = predict(self.merger, graph) if self.predictor is None else self.predictor(graph, of_patch)
         return Level(regions, of_patch, graph, probabilities)
 

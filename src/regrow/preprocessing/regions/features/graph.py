@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regrow.errors import RegrowError, require_choice
-from regrow.preprocessing.regions.features import colour, hints, parts, shape, sides
+from regrow.preprocessing.regions.features import colour, hints, shape, sides
 from regrow.preprocessing.regions.features.grouping import Grouping
 from regrow.preprocessing.regions.oversegmentation import Patches
 from regrow.preprocessing.regions.shapes import pairs_across_gaps, region_shapes
@@ -14,7 +14,7 @@ from regrow.preprocessing.regions.statistics import AREA, LENGTH, Regions
 from regrow.preprocessing.regions.storeys import own_storeys
 
 # Every model has the features of `shape`. With "box", heights count from the scene's box and not from its floor.
-GROUPS = {"box": None, "sides": sides, "colour": colour, "parts": parts, "hints": hints}
+GROUPS = {"box": None, "sides": sides, "colour": colour, "hints": hints}
 
 
 class RegionGraph(NamedTuple):
