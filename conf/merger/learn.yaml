@@ -8,3 +8,4 @@ weight_decay: 0.06
 dropout: 0.07
 muon: true  # for the hidden layers; false leaves them to AdamW too
 agent_share: 0.1  # of the scenes, kept from the merger so that the agent meets its honest mistakes
+calibrate: true  # fit the output layers once more, on those scenes

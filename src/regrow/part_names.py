@@ -22,12 +22,14 @@ BUILT_IN = {
     "plane": "regrow.env.growers.regional.PlaneGrower",
     "proximity": "regrow.env.growers.regional.ProximityGrower",
     "affinity": "regrow.env.growers.regional.AffinityGrower",
+    "proposal": "regrow.env.growers.regional.ProposalGrower",
     "choice": "regrow.env.growers.choice.GrowerChoice",
     # Observations
     "free_points": "regrow.env.observations.free_points.FreePoints",
     "paper_points": "regrow.env.observations.paper_points.PaperPoints",
     "voxels": "regrow.env.observations.voxels.Voxels",
     "candidate_regions": "regrow.env.observations.candidate_regions.CandidateRegions",
+    "proposals": "regrow.env.observations.proposals.Proposals",
     # Actions and their heads
     "pointer": "regrow.env.actions.Pointer",
     "position": "regrow.env.actions.Position",

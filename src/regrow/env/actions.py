@@ -103,6 +103,7 @@ def _point(episodes: Episodes, env_ids: np.ndarray, choices: np.ndarray) -> None
             node = episodes.candidates[env_id, choices[env_id, 0]]
             if episodes.labels[env_id, node] == NONE:
                 episodes.seed[env_id] = node
+                episodes.level[env_id] = episodes.candidate_levels[env_id, choices[env_id, 0]]
 
 
 @kernel

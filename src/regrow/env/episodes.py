@@ -21,7 +21,9 @@ class Episodes(NamedTuple):
     free: np.ndarray  # (L, N) the unsegmented nodes, ascending, in the first free_count places
     free_count: np.ndarray  # (L,)
     candidates: np.ndarray  # (L, M) the nodes that the last observation showed
+    candidate_levels: np.ndarray  # (L, M) where it shows proposals: the level of each one's region
     seed: np.ndarray  # (L,) where this step's region starts; NONE ends the episode
+    level: np.ndarray  # (L,) that of the candidate which is the seed
     grower: np.ndarray  # (L,) which of several this step uses
     region: np.ndarray  # (L, N) this step's region, in the first region_size places
     region_size: np.ndarray  # (L,)
@@ -40,7 +42,9 @@ class Episodes(NamedTuple):
             free=zeros(nodes),
             free_count=zeros(),
             candidates=zeros(candidates),
+            candidate_levels=zeros(candidates),
             seed=zeros(),
+            level=zeros(),
             grower=zeros(),
             region=zeros(nodes + 1),  # a grower may write one past the end
             region_size=zeros(),

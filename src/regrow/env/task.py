@@ -8,9 +8,11 @@ import numpy as np
 from regrow.env.actions import Action, Pointer
 from regrow.env.episodes import MAX_REGIONS
 from regrow.env.growers.base import Grower
+from regrow.env.growers.regional import ProposalGrower
 from regrow.env.growers.smooth import SmoothGrower
 from regrow.env.observations.base import Observation
 from regrow.env.observations.free_points import FreePoints
+from regrow.env.observations.proposals import Proposals
 from regrow.errors import RegrowError, require_count
 from regrow.preprocessing.base import Preprocessor
 from regrow.preprocessing.graph import Graph
@@ -28,6 +30,8 @@ class Task:
     def __post_init__(self) -> None:
         if isinstance(self.grower, SmoothGrower):
             self.preprocessing.check_neighbours(self.grower.ranges[0].max())
+        if isinstance(self.grower, ProposalGrower) and not isinstance(self.observation, Proposals):
+            raise RegrowError("grower=proposal takes what observation=proposals shows: use the two together")
         self.observation.adapt(self.preprocessing)
         if self.max_steps is not None:
             require_count("max_steps", self.max_steps)

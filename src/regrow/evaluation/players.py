@@ -112,6 +112,7 @@ class SearchPlayer:
         for name in ("scene", "regions", "labels", "free", "free_count"):
             getattr(self.scratch, name)[:] = getattr(env.episodes, name)[0]
         self.scratch.seed[:] = env.episodes.candidates[0, rows]
+        self.scratch.level[:] = env.episodes.candidate_levels[0, rows]
         parameters, unused = self.task.grower.parameters(values), np.zeros(ENVS)
 
         def step_some(start: int, stop: int) -> None:

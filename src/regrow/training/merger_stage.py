@@ -17,6 +17,7 @@ from regrow.preprocessing.truth import Truth, regroup_truth
 from regrow.training.assembly import Config
 from regrow.training.fitting import fit
 from regrow.training.merger_augmentation import varied
+from regrow.training.merger_calibration import calibrate
 from regrow.training.merger_training import MergerSettings, MergerTraining
 from regrow.training.run_folder import RunFolder
 from regrow.training.terminal import counting
@@ -57,6 +58,9 @@ def fit_merger(
 
         trainer.logger = logger()
         fit(trainer, module, play, config, run.merger, console)
+        if settings.calibrate:
+            with counting(console, "calibrating", kept) as tick:
+                calibrate(preprocessing, patches[:kept], config["seed"], tick)
     graphs, truths, left = [], [], patches[:kept] or patches
     with counting(console, "merging scenes", len(left)) as tick:
         for scene in left:

@@ -38,6 +38,7 @@ class MergerSettings:
     agent_share: float
     dropout: float = 0.0
     muon: bool = False
+    calibrate: bool = False
 
     def __post_init__(self) -> None:
         require_count("merger.total_steps", self.total_steps, 0)

@@ -127,8 +127,8 @@ class Collector:
             if not np.array_equal(arrays["outline"][truth], state["outline"][truth]):
                 raise RegrowError("cannot resume: the scenes are no longer those that the run began with")
             arrays = {}  # another version made other graphs of the same scenes, so the episodes under way start anew
-        for name, array in arrays.items():
-            array[...] = state[name].cpu().numpy()
+        for name in arrays.keys() & state.keys():  # format 1 has no levels
+            arrays[name][...] = state[name].cpu().numpy()
         self.generator.set_state(state["generator"].cpu())
         self.log.waiting = state["waiting"].cpu().numpy()
 

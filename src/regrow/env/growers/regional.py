@@ -1,4 +1,4 @@
-"""Growers for graphs whose nodes are regions: by nearness, within a plane, and by learned affinity."""
+"""Growers for graphs whose nodes are regions: by nearness, within a plane, by learned affinity, or as proposed."""
 
 from collections.abc import Sequence
 
@@ -53,6 +53,16 @@ class AffinityGrower(Grower):
         _take_relatives(graph, episodes, env_ids, parameters)
 
 
+class ProposalGrower(Grower):
+    """Takes the free nodes of the very region that `observation=proposals` showed. It has no parameters."""
+
+    needs_regions = True
+    ranges = np.empty((0, 2))
+
+    def grow(self, graph: Graph, episodes: Episodes, env_ids: np.ndarray, parameters: np.ndarray) -> None:
+        _take_proposals(graph, episodes, env_ids)
+
+
 @kernel
 def _flood(graph: Graph, episodes: Episodes, env_ids: np.ndarray, limits: np.ndarray) -> None:
     """`limits` holds each one's reach, and its distance from the seed's plane. If that is finite, normals count."""
@@ -90,10 +100,22 @@ def _take_relatives(graph: Graph, episodes: Episodes, env_ids: np.ndarray, lean:
         leaning = np.empty(expected_iou.shape[1], np.float64)
         for level in range(len(leaning)):
             leaning[level] = expected_iou[seed, level] + lean[env_id, 0] * np.log(free[seed, level])
-        level = largest(leaning)
-        ancestors, size = graph.ancestors[graph.node_start[episodes.scene[env_id]] :, level], 0
-        for node in episodes.free[env_id, : episodes.free_count[env_id]]:
-            if ancestors[node] == ancestors[seed]:
-                episodes.labels[env_id, node], episodes.region[env_id, size] = episodes.regions[env_id], node
-                size += 1
-        episodes.region_size[env_id] = size
+        _take_region(graph, episodes, env_id, largest(leaning))
+
+
+@kernel
+def _take_proposals(graph: Graph, episodes: Episodes, env_ids: np.ndarray) -> None:
+    for env_id in env_ids:
+        if episodes.seed[env_id] != NONE:
+            _take_region(graph, episodes, env_id, np.int64(episodes.level[env_id]))
+
+
+@kernel
+def _take_region(graph: Graph, episodes: Episodes, env_id: int, level: int) -> None:
+    """The free nodes of the seed's region at that level."""
+    ancestors, size = graph.ancestors[graph.node_start[episodes.scene[env_id]] :, level], 0
+    for node in episodes.free[env_id, : episodes.free_count[env_id]]:
+        if ancestors[node] == ancestors[episodes.seed[env_id]]:
+            episodes.labels[env_id, node], episodes.region[env_id, size] = episodes.regions[env_id], node
+            size += 1
+    episodes.region_size[env_id] = size

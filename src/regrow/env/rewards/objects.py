@@ -11,7 +11,7 @@ from regrow.preprocessing.truth import Truth
 
 
 class ObjectReward(WallSplitReward):
-    """Each region pays `region_cost`, and earns its IoU with a true segment if that is over a half.
+    """Each region with labelled points pays `region_cost`, and earns its IoU with a true segment if that is over a half.
 
     The sum is scaled so that a perfect result is 1. With a cost near half the panoptic quality, this is that measure's
     first-order change. `point_weight` of the reward is Equation 3, so that a large part is still better than nothing.
@@ -44,6 +44,6 @@ def _blend_objects(
         for overlap in ledger.overlap[env_id, : episodes.regions[env_id]]:
             segment = overlap.argmax()
             iou = overlap[segment] / (overlap.sum() + sizes[segment] - overlap[segment])
-            total += iou * (iou > 0.5) - cost
+            total += iou * (iou > 0.5) - cost * (overlap[segment] > 0)
         objects = total / (len(sizes) * (1 - cost))
         ledger.accuracy[env_id] = point_weight * ledger.accuracy[env_id] + (1 - point_weight) * objects
