@@ -24,7 +24,9 @@ ROOM = replace(furnished_room(density=150), classes={2: "wall", 6: "box", 7: "bo
 
 
 def labelled(scene):
-    return load_patches([SceneEntry(scene.name, partial(replace, scene))], Oversegmentation(), None, lambda: None)[0]
+    return load_patches([SceneEntry(scene.name, partial(replace, scene))], Oversegmentation(), None, lambda: None)[
+        0
+    ].load()
 
 
 def whole_segments(scene):

@@ -1,6 +1,7 @@
 """Preprocess many scenes at once, and keep what comes out under a hash of all that went in."""
 
 import hashlib
+import os
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -28,23 +29,37 @@ Maker = Callable[[Scene, Any], Arrays]
 
 def load_cached(
     entries: Sequence[SceneEntry], make: Maker, settings: object, cache_dir: Path | None, on_scene: Callable[[], object]
-) -> Iterator[Arrays]:
-    """Yield `make(scene, settings)` for each entry. The text of `settings` is part of the key."""
+) -> Iterator[Callable[[], Arrays]]:
+    """Yield, for each entry, what returns `make(scene, settings)`. The text of `settings` is part of the key.
+
+    What the cache holds is read at each call, so thousands of scenes need no memory.
+    """
     warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces those that hold much furniture
-    load = partial(_load, make=make, settings=settings, cache_dir=cache_dir)
+    fill = partial(_unless_stored, make=make, settings=settings, cache_dir=cache_dir)
     if len(entries) > MANY_SCENES and thread_count() > 1:
-        results = joblib.Parallel(thread_count(), return_as="generator")(map(joblib.delayed(load), entries))
+        results = joblib.Parallel(thread_count(), return_as="generator")(map(joblib.delayed(fill), entries))
     else:
-        results = thread_map(load, entries)
-    for arrays in results:
+        results = thread_map(fill, entries)
+    for entry, arrays in zip(entries, results, strict=True):
         on_scene()
-        yield arrays
+        yield partial(_load, entry, make, settings, cache_dir) if arrays is None else arrays.copy
+
+
+def _unless_stored(entry: SceneEntry, make: Maker, settings: object, cache_dir: Path | None) -> Arrays | None:
+    path = _path(entry, settings, cache_dir)
+    if path is not None and os.path.isfile(path):
+        return None
+    arrays = _load(entry, make, settings, cache_dir)
+    return None if path is not None and os.path.isfile(path) else arrays
+
+
+def _path(entry: SceneEntry, settings: object, cache_dir: Path | None) -> Path | None:
+    return cache_dir / f"{_key(entry, settings)}.npz" if cache_dir and (entry.files or entry.options) else None
 
 
 def _load(entry: SceneEntry, make: Maker, settings: object, cache_dir: Path | None) -> Arrays:
-    if cache_dir is None or not (entry.files or entry.options):
+    if (path := _path(entry, settings, cache_dir)) is None:
         return make(entry.load(), settings)
-    path = cache_dir / f"{_key(entry, settings)}.npz"
     try:
         with path.open("rb") as saved, np.load(saved) as stored:
             return dict(stored)
@@ -57,7 +72,7 @@ def _load(entry: SceneEntry, make: Maker, settings: object, cache_dir: Path | No
         with atomic_write(path) as file:
             np.savez(file, allow_pickle=False, **arrays)
     except RegrowError:
-        _warn_unwritable(cache_dir)
+        _warn_unwritable(path.parent)
     return arrays
 
 

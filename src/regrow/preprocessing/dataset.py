@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +38,10 @@ class LabelledPatches(NamedTuple):
     points: np.ndarray  # (patches,) how many each holds, with or without a label
     classes: np.ndarray  # (true segments,) names; empty text where unknown
     parts_only: bool  # as for a `Scene`
+
+
+class StoredPatches(NamedTuple):
+    load: Callable[[], LabelledPatches]
     weight: float  # how often it is drawn
 
 
@@ -64,27 +69,23 @@ def load_graphs(
     on_scene: Callable[[], object] = lambda: None,
 ) -> tuple[Graph, Truth]:
     """Preprocess scenes and pack them for the environment. Only the graphs stay in memory."""
-    loaded = load_cached(entries, _graph_arrays, preprocessing, cache_dir, on_scene)
+    loaded = (read() for read in load_cached(entries, _graph_arrays, preprocessing, cache_dir, on_scene))
     graphs, truths = zip(*((_unpack(Graph, arrays), _unpack(Truth, arrays)) for arrays in loaded), strict=True)
     return pack(graphs), pack(truths)
 
 
 def load_patches(
     entries: Sequence[SceneEntry], settings: Oversegmentation, cache_dir: Path | None, on_scene: Callable[[], object]
-) -> list[LabelledPatches]:
+) -> list[StoredPatches]:
     """Split scenes into patches, which is all that merging needs of them."""
-    loaded = load_cached(entries, _patch_arrays, settings, cache_dir, on_scene)
-    return [
-        LabelledPatches(
-            Patches(_unpack(Regions, arrays), arrays["bounds"], arrays["floors"]),
-            _unpack(Truth, arrays),
-            arrays["points"],
-            arrays["classes"],
-            bool(arrays["parts_only"]),
-            entry.weight,
-        )
-        for arrays, entry in zip(loaded, entries, strict=True)
-    ]
+    readers = load_cached(entries, _patch_arrays, settings, cache_dir, on_scene)
+    return [StoredPatches(partial(_labelled, read), entry.weight) for read, entry in zip(readers, entries, strict=True)]
+
+
+def _labelled(read: Callable[[], Arrays]) -> LabelledPatches:
+    arrays = read()
+    patches, truth = Patches(_unpack(Regions, arrays), arrays["bounds"], arrays["floors"]), _unpack(Truth, arrays)
+    return LabelledPatches(patches, truth, arrays["points"], arrays["classes"], bool(arrays["parts_only"]))
 
 
 def _graph_arrays(scene: Scene, preprocessing: Preprocessor[Any]) -> Arrays:

@@ -1,6 +1,6 @@
 """Make a trained merger's probabilities honest, on scenes that it has not learned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ LEARNING_RATE, PASSES = 2e-3, 2
 
 
 def calibrate(
-    preprocessing: RegionPreprocessing, scenes: Sequence[LabelledPatches], seed: int, on_scene: Callable[[], object]
+    preprocessing: RegionPreprocessing, scenes: Iterable[LabelledPatches], seed: int, on_scene: Callable[[], object]
 ) -> None:
     """Go on training the output layers alone, without the noise that the rest was trained under."""
     merger, rng, batches = preprocessing.merger, np.random.default_rng(seed), []

@@ -9,7 +9,7 @@ from regrow.errors import RegrowError
 from regrow.evaluation.scoring import Outcome
 from regrow.evaluation.without_agent import cut_at_threshold
 from regrow.parts import build
-from regrow.preprocessing.dataset import LabelledPatches, Oversegmented
+from regrow.preprocessing.dataset import Oversegmented, StoredPatches
 from regrow.preprocessing.framing import ScanOptions
 from regrow.preprocessing.graph import Graph, pack
 from regrow.preprocessing.regions.preprocessing import RegionPreprocessing
@@ -26,7 +26,7 @@ from regrow.training.trainers import make_trainer
 
 def fit_merger(
     preprocessing: RegionPreprocessing,
-    patches: list[LabelledPatches],
+    patches: list[StoredPatches],
     scenes: list[Oversegmented],
     config: Config,
     run: RunFolder,
@@ -60,10 +60,10 @@ def fit_merger(
         fit(trainer, module, play, config, run.merger, console)
         if settings.calibrate:
             with counting(console, "calibrating", kept) as tick:
-                calibrate(preprocessing, patches[:kept], config["seed"], tick)
+                calibrate(preprocessing, (stored.load() for stored in patches[:kept]), config["seed"], tick)
     graphs, truths, left = [], [], patches[:kept] or patches
     with counting(console, "merging scenes", len(left)) as tick:
-        for scene in left:
+        for scene in (stored.load() for stored in left):
             graph, base = preprocessing.merge_patches(varied(scene.patches))
             graphs.append(graph)
             truths.append(regroup_truth(scene.truth, base.of_patch))

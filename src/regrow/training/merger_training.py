@@ -15,7 +15,7 @@ import torch
 
 from regrow.errors import DivergedError, RegrowError, require_between, require_count
 from regrow.networks.layers import FAST_BFLOAT16
-from regrow.preprocessing.dataset import LabelledPatches
+from regrow.preprocessing.dataset import StoredPatches
 from regrow.preprocessing.regions.merger import Merger
 from regrow.preprocessing.regions.preprocessing import RegionPreprocessing
 from regrow.training.merger_samples import MergerSample, collate, merge_for_samples, merger_loss, padded
@@ -72,7 +72,7 @@ class MergerTraining(pl.LightningModule):
     def __init__(
         self,
         preprocessing: RegionPreprocessing,
-        scenes: Sequence[LabelledPatches],
+        scenes: Sequence[StoredPatches],
         settings: MergerSettings,
         seed: int,
         fresh: bool,
@@ -174,7 +174,7 @@ class MergerTraining(pl.LightningModule):
     def _merge_scenes(self, merger: Merger, seeds: list[int], guidance: float) -> tuple[Round, Samples]:
         samples = Samples()
         for rng in map(np.random.default_rng, seeds):
-            scene = self.scenes[rng.choice(len(self.scenes), p=self.odds)]
+            scene = self.scenes[rng.choice(len(self.scenes), p=self.odds)].load()
             samples += merge_for_samples(merger, self.merging, scene, guidance, rng)
         count = sum(not of_patches for of_patches, _ in samples)
         return Round(weights=merger.state_dict(), seeds=seeds, guidance=guidance, samples=count), samples

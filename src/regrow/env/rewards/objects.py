@@ -11,7 +11,7 @@ from regrow.preprocessing.truth import Truth
 
 
 class ObjectReward(WallSplitReward):
-    """Each region with labelled points pays `region_cost`, and earns its IoU with a true segment if that is over a half.
+    """Each region with labels pays `region_cost`, and earns its IoU with a true segment if that is over a half.
 
     The sum is scaled so that a perfect result is 1. With a cost near half the panoptic quality, this is that measure's
     first-order change. `point_weight` of the reward is Equation 3, so that a large part is still better than nothing.
