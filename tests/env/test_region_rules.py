@@ -32,7 +32,7 @@ TASK = Task(
 )
 [PARTITION] = Oversegmented(SCENE, TASK.preprocessing).parts
 TRUTH = tally_truth(SCENE, PARTITION.of_point, len(PARTITION.patches.regions.sums))
-LABELLED = LabelledPatches(PARTITION.patches, TRUTH, np.bincount(PARTITION.of_point), np.full(7, ""), False, 1.0)
+LABELLED = LabelledPatches(PARTITION.patches, TRUTH, np.bincount(PARTITION.of_point), np.full(7, ""), False)
 
 
 def knowing(sureness):

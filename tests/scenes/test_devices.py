@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from regrow.cloud import FLOOR
 from regrow.geometry.mesh_points import face_normals
 from regrow.scenes.assets.meshes import Body
+from regrow.scenes.assets.procedural.apparatus import apparatus
 from regrow.scenes.assets.sampler import AssetSampler
 from regrow.scenes.assets.shapes import BOX, part
 from regrow.scenes.layout.building import Building
@@ -130,3 +131,9 @@ def test_surroundings_are_unlabelled_and_follow_the_scenes_frame(make_source, ki
     inside = ((added > room.cloud.xyz.min(axis=0)) & (added < room.cloud.xyz.max(axis=0))).all(axis=1)
     assert 150 < len(added) <= 200 and inside.mean() <= 0.1 * (kind == "strays")
     assert kind not in ("reflection", "ground") or added[:, 2].max() < 0.001
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_apparatus_fits_in_a_room(seed):
+    size = np.ptp(apparatus(np.random.default_rng(seed)), axis=(0, 1))
+    assert (size > (0.3, 0.4, 0.05)).all() and size[2] < 2.6

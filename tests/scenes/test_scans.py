@@ -135,3 +135,10 @@ def test_the_benchmark_is_cluttered_with_furniture_unseen_in_training(make_sourc
 def test_bad_options_are_named(make_source, options, message):
     with pytest.raises(RegrowError, match=message):
         make_source("scans", **{"catalogue": None} | options)
+
+
+def test_a_thinned_room_is_some_of_the_same_points(make_source):
+    options = {"catalogue": None, "shares": {"room": 1}, "test": 1, "incomplete": 0, "stations": [2, 2], "handheld": 0}
+    whole, thinned = (make_source("scans", **options, thinned=share).entries("test")[0].load() for share in (0, 1))
+    assert 6500 < len(thinned.cloud) < min(len(whole.cloud), 51_000)
+    assert np.isin(thinned.cloud.xyz[:, 0], whole.cloud.xyz[:, 0]).all()
