@@ -141,4 +141,4 @@ def test_a_thinned_room_is_some_of_the_same_points(make_source):
     options = {"catalogue": None, "shares": {"room": 1}, "test": 1, "incomplete": 0, "stations": [2, 2], "handheld": 0}
     whole, thinned = (make_source("scans", **options, thinned=share).entries("test")[0].load() for share in (0, 1))
     assert 6500 < len(thinned.cloud) < min(len(whole.cloud), 51_000)
-    assert np.isin(thinned.cloud.xyz[:, 0], whole.cloud.xyz[:, 0]).all()
+    assert np.isin(thinned.cloud.xyz[:, 2], whole.cloud.xyz[:, 2]).all()
