@@ -47,10 +47,10 @@ def load_cached(
 
 def _unless_stored(entry: SceneEntry, make: Maker, settings: object, cache_dir: Path | None) -> Arrays | None:
     path = _path(entry, settings, cache_dir)
-    if path is not None and os.path.isfile(path):
+    if path is not None and os.access(path, os.R_OK):
         return None
     arrays = _load(entry, make, settings, cache_dir)
-    return None if path is not None and os.path.isfile(path) else arrays
+    return None if path is not None and os.access(path, os.R_OK) else arrays
 
 
 def _path(entry: SceneEntry, settings: object, cache_dir: Path | None) -> Path | None:
