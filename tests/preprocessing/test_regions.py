@@ -5,6 +5,7 @@ from regrow.cloud import Cloud
 from regrow.geometry.neighbours import build_tree, nearest_neighbours
 from regrow.geometry.surface import fit_surface
 from regrow.preprocessing.framing import ScanOptions, frame_scan
+from regrow.preprocessing.regions import oversegmentation
 from regrow.preprocessing.regions import statistics as column
 from regrow.preprocessing.regions.attributes import with_attributes
 from regrow.preprocessing.regions.features.graph import region_graph
@@ -14,7 +15,7 @@ from regrow.preprocessing.regions.patches import Surface, Tolerances, find_patch
 from regrow.preprocessing.regions.shapes import pairs_across_gaps, region_shapes
 from regrow.preprocessing.regions.statistics import describe_patches, merge
 from regrow.training.merger_augmentation import varied
-from shapes import ball_room
+from shapes import ball_room, furnished_room
 
 BOUNDS = np.array([[0, 0, 0], [4, 3, 2.5]])[None]
 TOLERANCES = Tolerances(0.9, 0.35, 0.14)
@@ -130,3 +131,12 @@ def test_pieces_of_one_wall_are_paired_across_a_shadow():
     regions = describe_patches(surface, (surface.xyz[:, 0] > 3).astype(np.int32), 2)
     assert len(regions.pairs) == 0
     assert pairs_across_gaps(regions, region_shapes(regions.sums)).tolist() == [[0, 1]]
+
+
+def test_foliage_gets_larger_voxels_and_a_room_does_not(monkeypatch):
+    monkeypatch.setattr(oversegmentation, "FOLIAGE_VOXELS", 5000)
+    bush, room = np.random.default_rng(0).uniform(0, 1.5, (30_000, 3)), furnished_room(density=400).cloud.xyz
+    for xyz in (bush, room):
+        scan, settings = frame_scan(Cloud(xyz), ScanOptions("z", "m")), Oversegmentation()
+        partition = next(settings.partitions(scan))
+        assert (partition.voxel_size > settings.resolution(scan)) == (len(partition.of_voxel) <= 5000) == (xyz is bush)

@@ -1,6 +1,7 @@
 """The colour of a mesh at points on its faces."""
 
 import numpy as np
+from PIL import Image
 
 from regrow.cloud import Cloud, Material, Skin, Texture
 from regrow.errors import RegrowError
@@ -8,7 +9,7 @@ from regrow.io.columns import RGB, eight_bit, warn
 from regrow.io.mesh.images import open_image
 
 CLAMP, MIRROR = 33071, 33648  # glTF's ways to wrap a texture, other than repeating it
-MAX_SIDE = 4096  # a JPEG of twice this or more is decoded at a fraction of its size
+MAX_SIDE = 4096  # an image of twice this or more is sampled at a fraction of its size
 
 
 def to_linear(srgb: np.ndarray) -> np.ndarray:
@@ -91,6 +92,8 @@ def _texels(texture: Texture, uv: np.ndarray) -> np.ndarray:
     """The (K, 3) nearest pixels."""
     with open_image(texture.image) as image:
         image.draft("RGB", (MAX_SIDE, MAX_SIDE))
+        if max(image.size) >= 2 * MAX_SIDE:
+            image.thumbnail((MAX_SIDE, MAX_SIDE), Image.Resampling.NEAREST)
         pixels = np.asarray(image.convert("RGB"))
     u, v = np.nan_to_num(_transformed(uv, texture), posinf=0, neginf=0).T
     rows = _wrap(1 - v, pixels.shape[0], texture.sampler.get("wrapT"))

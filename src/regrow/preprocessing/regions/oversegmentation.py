@@ -24,6 +24,7 @@ from regrow.progress import progress
 from regrow.result import Frame
 
 LARGEST_STEP = 0.08  # metres between the layers of a depth camera
+FOLIAGE_VOXELS, FOLIAGE_CURVATURE = 250_000, 0.1
 
 
 class Patches(NamedTuple):
@@ -120,8 +121,22 @@ class Oversegmentation:
 
     def partitions(self, scan: FramedScan, resolution: float | None = None) -> Iterator[Partition]:
         """Yield one or, for a sparse cloud, several that start from other seeds."""
-        cloud, sample, frame = scan
         metres = resolution or self.resolution(scan)
+        voxels, grid, rank = self._fitted(scan, metres)
+        while resolution is None and _is_foliage(voxels.surface):
+            metres *= 2
+            del voxels, grid
+            voxels, grid, rank = self._fitted(scan, metres)
+        largest = int(np.clip(len(grid.centres) / self.patches, *self.patch_points))
+        tolerances = Tolerances(np.cos(np.radians(self.angle_degrees)), float(self.thickness), float(self.colour_step))
+        for seed in range(1 if rank is None else self.sparse_partitions):
+            order = None if rank is None else rank[np.random.default_rng(seed).permutation(len(rank))]
+            patch = find_patches(voxels.surface, largest, tolerances, order)[0]
+            yield Partition(voxels.patches(patch), patch, voxels, grid, scan.frame, float(metres / scan.frame.metres))
+
+    def _fitted(self, scan: FramedScan, metres: float) -> tuple[FittedVoxels, VoxelGrid, np.ndarray | None]:
+        """Last come, for a sparse cloud, the voxels in the order of its points."""
+        cloud, sample, frame = scan
         size = float(metres / frame.metres)
         # In a sparse cloud a few points decide where an object ends. So it is not put on a grid, and its seeds
         # follow the order of its points: then neither depends on how the scene is turned.
@@ -145,12 +160,12 @@ class Oversegmentation:
         spacing = spacing.clip(1e-5, 5 * np.median(spacing[few]) + 1e-5)
         surface = Surface(tree.xyz, normals, curvature, colours, spacing, neighbours, distances)
         bounds = np.quantile(tree.xyz[few], [self.trim, 1 - self.trim], axis=0)
-        largest = int(np.clip(len(spacing) / self.patches, *self.patch_points))
-        tolerances = Tolerances(np.cos(np.radians(self.angle_degrees)), float(self.thickness), float(self.colour_step))
         viewpoint = viewpoint_of(cloud, sample.xyz)
         viewpoint = None if viewpoint is None else (viewpoint - sample.origin) @ turn
         voxels = FittedVoxels(surface, bounds, occupancy(surface, bounds), given, viewpoint)
-        for seed in range(self.sparse_partitions if sparse else 1):
-            order = np.argsort(tree.order)[np.random.default_rng(seed).permutation(len(spacing))] if sparse else None
-            patch = find_patches(surface, largest, tolerances, order)[0]
-            yield Partition(voxels.patches(patch), patch, voxels, grid, frame, size)
+        return voxels, grid, np.argsort(tree.order) if sparse else None
+
+
+def _is_foliage(surface: Surface) -> bool:
+    """Many voxels that mostly lie on no surface, so that there would be a patch for every few of them."""
+    return len(surface.curvature) > FOLIAGE_VOXELS and bool(np.median(surface.curvature[::16]) > FOLIAGE_CURVATURE)
