@@ -1,15 +1,17 @@
 # @package _global_
-# Adapt the bundled model to your own labelled scans: scenes.path=DIR.
+# Adapt the bundled model to your own labelled scans, such as the editor's: scenes.path=DIR. It ends with its gain.
 defaults:
   - objects
   - override /scenes: folder
   - _self_
 
 init: bundled
+validations: 1
 merger:
-  total_steps: 1500
+  total_steps: 160  # for about ten scenes
+  updates: 2
   learning_rate: 5.0e-4
   agent_share: 0.0  # few scenes, and a policy that is trained already
 algo:
-  total_steps: 100_000
+  total_steps: 10_000
   learning_rate: 1.0e-4

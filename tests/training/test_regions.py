@@ -40,7 +40,7 @@ def test_a_new_merger_learns_and_the_run_resumes(rooms, tmp_path):
     assert pd.read_csv(tmp_path / "metrics.csv")["step"].tolist() == [256, 512]
 
 
-def test_fine_tuning_starts_from_the_bundled_model_and_segment_reproduces_it(rooms, tmp_path):
+def test_fine_tuning_starts_from_the_bundled_model_and_segment_reproduces_it(rooms, tmp_path, capsys):
     run = ["experiment=finetune", f"scenes.path={rooms}", *SMALL, "merger.total_steps=20", "merger.batch_pairs=500"]
     succeed("train", *run, f"hydra.run.dir={tmp_path}")
     [(name, scores)] = pd.read_csv(tmp_path / "validation.csv", index_col="scene").iterrows()
@@ -48,6 +48,10 @@ def test_fine_tuning_starts_from_the_bundled_model_and_segment_reproduces_it(roo
     tuned, bundled = (regrow.segment(scene.cloud.xyz, scene.cloud.normals, model) for model in (tmp_path, None))
     assert overlap_metrics(scene, tuned.labels)["reward"] == pytest.approx(scores["reward"]) and scores["reward"] > 0.75
     assert not np.array_equal(tuned.confidences, bundled.confidences)
+    [gain] = pd.read_csv(tmp_path / "gain.csv").to_dict("records")
+    before, after = (overlap_metrics(scene, result.labels)["object_pq"] for result in (bundled, tuned))
+    assert (gain["object_pq_before"], gain["object_pq_after"]) == pytest.approx((before, after), abs=1e-4)
+    assert f"Object PQ {before:.3f} to {after:.3f}" in capsys.readouterr().out
 
 
 def test_parts_that_do_not_fit_are_named(tmp_path):

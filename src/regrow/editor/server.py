@@ -67,6 +67,7 @@ class Server:
         try:
             await web.SockSite(runner, self.listener).start()
             started()
+            self.worker.submit(self.session.warm_up)  # while the browser starts
             await asyncio.Event().wait()
         finally:
             await runner.cleanup()

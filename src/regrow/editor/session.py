@@ -53,6 +53,10 @@ class Session:
         self.history.append(state, (opened or self.opened).grid)
         self._show(state, opened or self.opened)
 
+    def warm_up(self) -> None:
+        """Load or compile the kernels that the first click would wait for."""
+        self.scan.hinted(self.state.labels, [(0, 0)], focus=0)
+
     def go_to(self, step: int) -> None:
         """Undo or redo. A step that was made in another frame brings that back."""
         state, key = self.history.state(step)

@@ -5,6 +5,7 @@ from contextlib import ExitStack, nullcontext
 from functools import cache, partial
 from pathlib import Path
 
+import pandas as pd
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.loggers import WandbLogger
@@ -14,6 +15,7 @@ from regrow.env.rewards.base import Reward
 from regrow.env.vector import RegionGrowingVectorEnv
 from regrow.errors import require_count
 from regrow.evaluation.scoring import play_scenes, score_table, write_scores
+from regrow.evaluation.seen_scenes import fingerprints
 from regrow.io.model_file import provenance
 from regrow.parallel import thread_map
 from regrow.parts import build
@@ -24,6 +26,7 @@ from regrow.segmentation.agent import Agent
 from regrow.training.algorithms.base import Algorithm
 from regrow.training.assembly import make_agent, scene_entries, training_data
 from regrow.training.fitting import fit
+from regrow.training.gain import report_gain
 from regrow.training.imitation import imitate_search
 from regrow.training.learner import Learner
 from regrow.training.merger_stage import fit_merger
@@ -31,7 +34,7 @@ from regrow.training.run_folder import RunFolder
 from regrow.training.settings import Config
 from regrow.training.terminal import counting
 from regrow.training.trainers import make_trainer
-from regrow.training.validation import mean_scores
+from regrow.training.validation import means
 from regrow.training.wandb_run import log_model, log_results, wandb_run
 
 
@@ -71,7 +74,7 @@ def _train(
     scenes = list(thread_map(lambda entry: Oversegmented(entry.load(), preprocessing), held_out))
     before = None
     if config["init"] is not None and trainer.is_global_zero and not run.checkpoint.exists():
-        before = mean_scores(play_scenes(agent, (scene.prepare() for scene in scenes)))
+        before = score_table(play_scenes(agent, (scene.prepare() for scene in scenes)), clustering=False)
     if isinstance(preprocessing, RegionPreprocessing):
         with counting(console, "oversegmenting scenes", len(training)) as tick:
             patches = load_patches(training, preprocessing.oversegmentation, cache_dir, tick)
@@ -89,15 +92,30 @@ def _train(
 
     if trainer.is_global_zero:
         run.write_config(config)
+        if before is not None:
+            write_scores(run.scores_before, before)
         agent.provenance = provenance(run.commands(), training_data(config, training, start))
     trainer.logger = logger()
     learner = Learner(agent.policy, env, algorithm, config["seed"])
-    fit(trainer, learner, partial(play_scenes, agent, validation), config, run, console, agent, before)
+    fit(
+        trainer,
+        learner,
+        partial(play_scenes, agent, validation),
+        config,
+        run,
+        console,
+        agent,
+        None if before is None else means(before),
+    )
     if trainer.is_global_zero:
-        _report(run, validation, logger(), console)
+        scores = _report(run, validation, logger(), console)
+        if run.scores_before.exists():
+            learned = set(agent.provenance["data"]["fingerprints"])
+            seen = [own in learned for own in fingerprints(held_out, config["validation_scenes"] or config["scenes"])]
+            console.print(report_gain(run, scores, seen))
 
 
-def _report(run: RunFolder, scenes: list[Prepared], logger: WandbLogger | None, console: Console) -> None:
+def _report(run: RunFolder, scenes: list[Prepared], logger: WandbLogger | None, console: Console) -> pd.DataFrame:
     """Score the exported model, just as `regrow evaluate` would, and draw its first validation scene."""
     outcomes = list(play_scenes(Agent.load(run.model), scenes))
     scores = score_table(outcomes)
@@ -108,3 +126,4 @@ def _report(run: RunFolder, scenes: list[Prepared], logger: WandbLogger | None, 
         log_results(logger.experiment, scores, outcomes)
         log_model(logger.experiment, run.model)
     console.print(f"Validation reward {scores['reward'].mean():.4f}\nModel: {run.model}\nPicture: {picture}")
+    return scores

@@ -42,6 +42,15 @@ class RunFolder:
         return self.path / "validation.csv"
 
     @property
+    def scores_before(self) -> Path:
+        """Those of `init` on the validation scenes."""
+        return self.path / "validation_before.csv"
+
+    @property
+    def gain(self) -> Path:
+        return self.path / "gain.csv"
+
+    @property
     def checkpoint(self) -> Path:
         return self.path / "checkpoints" / "last.ckpt"
 

@@ -3,13 +3,18 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import pandas as pd
 import pytorch_lightning as pl
 
 from regrow.evaluation.scoring import Outcome, score_table
 
 
 def mean_scores(outcomes: Iterable[Outcome]) -> dict[str, float]:
-    return {f"val/{name}": float(value) for name, value in score_table(outcomes, clustering=False).mean().items()}
+    return means(score_table(outcomes, clustering=False))
+
+
+def means(scores: pd.DataFrame) -> dict[str, float]:
+    return {f"val/{name}": float(value) for name, value in scores.mean().items()}
 
 
 class Validation(pl.Callback):

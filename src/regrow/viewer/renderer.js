@@ -7,6 +7,8 @@ class Renderer {
   // `images` holds each batch's bitmap, if it has one.
   constructor(gl, camera, scan, images) {
     Object.assign(this, { gl, camera, scan, allocated: "", drawn: "", labels: null, flags: [] });
+    const masked = gl.getParameter(gl.RENDERER) === "WebKit WebGL" && gl.getExtension("WEBGL_debug_renderer_info");
+    this.inSoftware = /SwiftShader|llvmpipe|Basic Render/.test(gl.getParameter(masked ? masked.UNMASKED_RENDERER_WEBGL : gl.RENDERER));
     this.elements = scan.mesh ? this.program(FACE_VERTEX, FACE_FRAGMENT) : this.program(DISC_VERTEX, DISC_FRAGMENT);
     this.light = this.program(SCREEN_VERTEX, LIGHT_FRAGMENT);
     this.paint = this.program(SCREEN_VERTEX, PAINT_FRAGMENT);
@@ -93,9 +95,9 @@ class Renderer {
     gl.texImage2D(gl.TEXTURE_2D, 0, stored, ROW, rows, 0, format, gl.UNSIGNED_INT, padded);
   }
 
-  // Pixels per CSS pixel. More than the screen has, where it has few, smooths the edges.
+  // Pixels per CSS pixel. More than the screen has, where it has few, smooths the edges, but takes a graphics card.
   get density() {
-    return clamp(devicePixelRatio, 1.5, 2);
+    return this.inSoftware ? 1 : clamp(devicePixelRatio, 1.5, 2);
   }
 
   // Give the offscreen buffers the canvas's present size.
