@@ -73,7 +73,6 @@ def click_times(page):
         page.click((left + x, y))
         page.until(SETTLED)
         times.append(page.evaluate("Promise.race([timed, null])"))
-    print(times)
     return np.array([own for own in times if own]) / 1000
 
 

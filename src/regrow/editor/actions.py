@@ -17,23 +17,29 @@ Edit = tuple[State, int | None]
 NEW = -2  # the thing that is no segment yet
 CONTEXT = 1.5  # metres within which earlier clicks on other segments are hints too
 MOST = 0.85  # of a segment: a piece that holds more is that segment again
+OFF_CENTRE = 0.7  # metres from the middle of a segment
 LONGEST_NAME = 60
 
 
 def pull_out(scan: CorrectableScan, state: State, voxel: int, name: str = "") -> Edit:
     """Make an object of the thing at a voxel. It may take from any segment that no person has checked.
 
-    If the thing is the clicked segment, that stays whole and counts as checked. A second click then takes a part.
+    The model may find that the thing is all of the clicked segment. A click near the middle then accepts that, and one
+    far from it, or a second one, takes a part.
     """
     source = state.labels == (segment := int(state.labels[voxel]))
-    checked = np.isin(state.labels, [number for number, segment in state.segments.items() if segment.checked])
-    piece = _piece(scan, state, voxel, NEW) & (source | ~checked)
+    free = source | ~np.isin(state.labels, [number for number, own in state.segments.items() if own.checked])
+    piece = _piece(scan, state, voxel, NEW) & free
     if segment != NONE and (piece & source).sum() > MOST * source.sum() and not _is_clicked(state, segment, voxel):
-        if not state.segments[segment].checked and state.segments[segment].kind == KINDS[OBJECT]:
+        anchored, own = _anchored(scan, state, segment, voxel, away=False), state.segments[segment]
+        if _distances(scan, np.array(anchored.clicks[-1:]), voxel)[0] > OFF_CENTRE:
+            state, piece = anchored, _piece(scan, anchored, voxel, NEW) & free
+        elif own.checked or own.kind != KINDS[OBJECT]:
+            parts = _parts(scan, state, segment)
+            piece = parts == parts[voxel]
+        else:
             state = rename(state, segment, name)[0] if name.strip() else state
             return paint(_clicked(state, voxel).changed(segment, checked=True), piece, segment, action="pull out")
-        parts = _parts(scan, state, segment)
-        piece = parts == parts[voxel]
     return paint(_clicked(state, voxel), piece, None, name, action="pull out")
 
 
@@ -53,7 +59,7 @@ def cut(scan: CorrectableScan, state: State, voxel: int) -> Edit:
     state = _anchored(scan, state, segment, voxel, away=True)
     thing, own = _piece(scan, state, voxel, NEW), state.labels == segment
     others = np.bincount(state.labels[thing & ~own & (state.labels != NONE)], minlength=1)
-    heir = int(others.argmax()) if others.max() > (thing & own).sum() else state.unused
+    heir = int(others.argmax()) if others.max() > (thing & own).sum() else state.number_for(own)
     return replace(_clicked(state, voxel).moved(thing & own, heir), action="cut"), segment
 
 
@@ -61,7 +67,7 @@ def paint(state: State, voxels: np.ndarray, segment: int | None, name: str = "",
     """Give the voxels of a mask to a segment, or to a new object."""
     if not voxels.any():
         raise RegrowError("there is nothing to take there")
-    segment = state.unused if segment is None else segment
+    segment = state.number_for(voxels) if segment is None else segment
     return replace(state.moved(voxels, segment, Segment(name=clean_name(name))), action=action), segment
 
 
@@ -86,7 +92,9 @@ def split(scan: CorrectableScan, state: State, segment: int) -> Edit:
     kinds, confidences = scan.describe(labels)
     for part in parts[parts != segment]:
         state = state.moved(
-            labels == part, state.unused, Segment(kinds[part], "", float(confidences[part]), None, False)
+            labels == part,
+            state.number_for(labels == part),
+            Segment(kinds[part], "", float(confidences[part]), None, False),
         )
     return replace(
         state.changed(segment, confidence=float(confidences[segment]), checked=False), action="split"

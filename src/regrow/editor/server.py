@@ -99,7 +99,9 @@ class Server:
 
     async def _page(self, _: web.Request) -> web.Response:
         def page() -> bytes:
-            scene = self.session.display.drawing.scene | self.session.shown()
+            drawing = self.session.display.drawing
+            scene = drawing.scene | self.session.shown()
+            scene |= {"origin": drawing.room.origin.tolist(), "axes": drawing.room.axes.tolist()}  # for scripts
             scene |= {"title": self.title, "classes": CLASSES, "export": self.exporter.choices()}
             controls, style, *scripts = (asset(name, __package__) for name in ("editor.html", "editor.css", *SCRIPTS))
             return build_page(scene, controls, "\n".join(scripts), style, connect="'self'")

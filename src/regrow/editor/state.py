@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regrow.cloud import KINDS, OBJECT
+from regrow.io.palette import segment_colours
 from regrow.result import Segmentation
 
 
@@ -24,9 +25,13 @@ class State:
     clicks: tuple[int, ...] = ()  # voxels that a person has placed. Each stays a hint for the segment that it is in
     action: str = ""  # what led here, as it follows "Undo"
 
-    @property
-    def unused(self) -> int:
-        return max(self.segments, default=-1) + 1
+    def number_for(self, voxels: np.ndarray) -> int:
+        """An unused number for a segment of these voxels, whose colour stands out from the one that they have."""
+        numbers = max(self.segments, default=-1) + 1 + np.arange(3)
+        before = segment_colours(np.bincount(self.labels[voxels] + 1).argmax(keepdims=True) - 1)
+        return int(
+            numbers[np.linalg.norm(segment_colours(numbers) - before.astype(int), axis=1).clip(max=130).argmax()]
+        )
 
     def changed(self, number: int, **changes: object) -> "State":
         return replace(self, segments=self.segments | {number: self.segments[number]._replace(**changes)})  # type: ignore[arg-type]
@@ -35,7 +40,7 @@ class State:
         """Give voxels to a segment, which is `new` if there is none of this number. Emptied segments end."""
         labels = self.labels.copy()
         labels[voxels] = number
-        sizes = np.bincount(labels + 1, minlength=max(self.unused, number + 1) + 1)[1:]
+        sizes = np.bincount(labels + 1, minlength=max([*self.segments, number]) + 2)[1:]
         segments = {own: segment for own, segment in ({number: new} | self.segments).items() if sizes[own]}
         return replace(self, labels=labels, segments=segments)
 

@@ -137,9 +137,10 @@ class Renderer {
     gl.uniform1f(linked.eyeDistance, camera.distance);
   }
 
-  // Send each segment's colour and flags, and return whether the flags of any element have changed.
-  upload(looks) {
-    const [before, after, old, flags] = [this.labels, this.scan.labels, this.flags, looks.map((look) => look.flags)];
+  // Send each segment's colour and flags, and return whether those of any element have changed in a way that shows.
+  upload(looks, nearSides) {
+    const flags = looks.map((look) => look.flags & (nearSides | HIDDEN | IS_WALL | BY_POINT | IN_FRONT));
+    const [before, after, old] = [this.labels, this.scan.labels, this.flags];
     Object.assign(this, { labels: after, flags });
     this.table("segments", looks.flatMap((look) => [...look.colour, look.flags]), 4);
     if (before === after) return flags.some((own, label) => own !== old[label]);
@@ -153,13 +154,14 @@ class Renderer {
     const { gl, camera, scan, elements } = this;
     this.allocate();
     const setting = String([this.allocated, camera.axes, camera.target, camera.distance, cutaway]);
-    if (!this.upload(looks) && setting === this.drawn) return;
+    const eye = cutaway ? camera.axes[2] : [0, 0, 0];
+    const nearSides = dot(eye.map((part) => (part < -0.01) + 8 * (part > 0.01)), [1, 2, 4]);
+    if (!this.upload(looks, nearSides) && setting === this.drawn) return;
     this.drawn = setting;
     this.use(elements, this.gBuffer, this.vertices);
     gl.enable(gl.DEPTH_TEST);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-    const eye = cutaway ? camera.axes[2] : [0, 0, 0];
-    gl.uniform1i(elements.nearSides, dot(eye.map((part) => (part < -0.01) + 8 * (part > 0.01)), [1, 2, 4]));
+    gl.uniform1i(elements.nearSides, nearSides);
     gl.uniform1i(elements.cutsWalls, eye[2] > 0 && eye[2] < 0.999);
     gl.uniform3fv(elements.insideLow, scan.inside[0]);
     gl.uniform3fv(elements.insideHigh, scan.inside[1]);
