@@ -6,6 +6,7 @@ defaults:
   - _self_
 
 init: bundled
+keep_design: true  # its grower, observation, network and policy, unless the command line chooses others
 validations: 1
 merger:
   total_steps: 160  # for about ten scenes

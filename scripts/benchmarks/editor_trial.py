@@ -2,7 +2,7 @@
 
 python scripts/benchmarks/editor_trial.py scans/quest_meeting_room.ply FOLDER [OPTION of regrow edit ...]
 
-It does so with a mouse on a desktop and by touch at a phone's size, counts the clicks, and leaves screenshots in FOLDER.
+It does so by mouse on a desktop and by touch at a phone's size, counts the clicks, and leaves screenshots in FOLDER.
 The simulated person pulls out each chair at its back, and then cuts off what can be seen to reach too far from there.
 """
 

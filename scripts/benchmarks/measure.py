@@ -35,9 +35,9 @@ def run_call(call):
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed pages unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _peak_megabytes()
+    before = peak_megabytes()
     seconds = time_call(call)
-    return Cost(seconds, _peak_megabytes() - before)
+    return Cost(seconds, peak_megabytes() - before)
 
 
 def time_call(call):
@@ -46,5 +46,5 @@ def time_call(call):
     return time.perf_counter() - started
 
 
-def _peak_megabytes():
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+def peak_megabytes(process="self"):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) * 1024 / 1e6

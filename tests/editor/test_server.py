@@ -10,6 +10,8 @@ import pytest
 import regrow
 from commands import refusal, succeed
 from editing import do, lasso, opened, serving
+from regrow.cli.arguments import input_files
+from regrow.cli.edit import Exporter, parse
 from regrow.editor.server import Server
 from regrow.io import read_scene
 from shapes import furnished_room
@@ -83,7 +85,10 @@ def test_an_export_stays_beside_the_output_and_spares_the_scan(server, folder):
     assert "../../<b>x_01" in (folder / "out_objects.csv").read_text()
     assert "<b>x" not in (folder / "out.html").read_text() and not list(folder.parent.glob("*x_01*"))
     assert len(list((folder / "out_objects").glob("*x_01.npz"))) == 1
-    scene, labels = read_scene(folder / "corrected/out.npz"), regrow.read(folder / "out_edited.npz").fields["segment"]
+    scene, labels = (
+        read_scene(*folder.glob("corrected/*.npz")),
+        regrow.read(folder / "out_edited.npz").fields["segment"],
+    )
     assert np.array_equal(scene.instance, labels) and not scene.structure[ROOM.instance == 6].mean() > 0.1
     (folder / "out.ply").write_text("mine")
     assert "not an unchanged earlier output" in export(server, format=".ply")["error"]
@@ -108,6 +113,19 @@ def test_ctrl_c_writes_the_outputs_and_the_command_goes_on_from_its_edits(tmp_pa
     for name, said in (("thing_01", "Each edit is saved"), ("thing_02", "Going on from the edits")):
         succeed(*command, "--resolution", 0.1)
         assert name in (tmp_path / "t.csv").read_text() and said in capsys.readouterr().out
+
+
+def test_a_shared_folder_gets_a_scene_for_each_scan_that_was_edited(tmp_path):
+    for number, edited in enumerate((True, True, False)):
+        (site := tmp_path / f"site{number}").mkdir()
+        np.savez(scan := site / "room.npz", xyz=ROOM.cloud.xyz[number::3])
+        exporter = Exporter(parse([str(scan), "-o", str(site / "out.ply"), "--corrected", str(tmp_path / "all")]))
+        with opened(scan) as session:
+            if edited:
+                do(session, "check", segment=0)
+            assert ("labelled scene" in exporter.export(session, exporter.chosen)) == edited
+    assert len(list(tmp_path.glob("all/room_*.npz"))) == 2
+    assert input_files([tmp_path], results=False) == sorted(tmp_path.glob("site*/room.npz"))
 
 
 def test_refusals_come_before_the_work_and_leave_nothing(tmp_path, server):

@@ -17,6 +17,7 @@ from regrow.editor.history import History
 from regrow.errors import RegrowError
 from regrow.geometry import thinning
 from regrow.preprocessing import framing
+from regrow.segmentation import pipeline
 from regrow.segmentation.agent import Agent
 from regrow.segmentation.pipeline import Segmenter
 from shapes import furnished_room
@@ -99,6 +100,13 @@ def test_what_is_shown_follows_any_run_of_loops_and_undo_retraces_it(session):
     do(session, "check", segment=next(iter(session.state.segments)))
     with pytest.raises(RegrowError, match="nothing to redo"):
         do(session, "redo")
+
+
+def test_a_scan_in_which_the_model_finds_nothing_can_be_labelled(scan, monkeypatch):
+    monkeypatch.setattr(pipeline, "select", lambda _, nodes: [np.full(len(nodes.graph.xyz), -1)])
+    with opened(scan) as session:
+        own = do(session, "pull", **lasso(session, CABINET))
+        assert share(session, CABINET, own) > 0.9 and session.result().segments == 2
 
 
 def test_names_and_kinds_reach_the_result_and_suggestions_spare_them(session):

@@ -59,6 +59,16 @@ def test_fine_tuning_takes_the_preprocessing_of_the_model_that_it_starts_from(tm
     assert (settings["width"], settings["features"], settings["merging"]["adopt"]) == (4, ["box"], 0.5)
 
 
+def test_the_experiment_finetune_keeps_the_policy_whatever_its_parts(tmp_path, folder_of):
+    succeed("train", *TINY, "grower=affinity", "observation.count=5", "policy.width=8", f"hydra.run.dir={tmp_path}")
+    run = ["experiment=finetune", "debug=smoke", "logger=csv", f"scenes.path={folder_of([furnished_room(density=40)])}"]
+    succeed("train", *run, f"init={tmp_path}", "observation.count=6", f"hydra.run.dir={tmp_path / 'tuned'}")
+    first, tuned = Agent.load(tmp_path), Agent.load(tmp_path / "tuned")
+    assert tuned.design == first.design | {"observation": first.design["observation"] | {"count": 6}}
+    for before, after in zip(first.policy.parameters(), tuned.policy.parameters(), strict=True):
+        assert (before - after).abs().max() < 0.01
+
+
 def test_a_model_carries_its_preprocessing_and_says_how_it_was_made(tmp_path):
     settings = ["merging.thresholds=[0.9,0.5,0.3]", "merging.sure_rounds=1", "oversegmentation.voxel_sizes=[0.2,0.2]"]
     command = ["train", *TINY, *(f"env.preprocessing.{setting}" for setting in settings)]

@@ -61,7 +61,7 @@ def test_a_network_changes_the_observation_only_if_it_names_one_and_nothing_else
 def test_every_small_network_runs_on_regions(quick, tmp_path, network):
     succeed(*quick, "experiment=finetune", "merger.total_steps=0", f"network={network}", f"hydra.run.dir={tmp_path}")
     design = Agent.load(tmp_path).design
-    assert (design["network"]["_target_"], design["observation"]["_target_"]) == (network, "candidate_regions")
+    assert (design["network"]["_target_"], design["observation"]) == (network, Agent.load().design["observation"])
 
 
 @pytest.mark.parametrize("algo", ["a2c", "grpo"])

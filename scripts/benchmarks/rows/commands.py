@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from functools import cache
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
-from measure import run_command
+from measure import Cost, peak_megabytes, run_command
 
 from rows import savers
 from rows.reading import FACES, POINTS, mesh_file, point_file
@@ -99,6 +101,20 @@ def segment(points):
     return outcome._replace(limits=(("≤ 1.5 GB", outcome.cost.megabytes <= 1500),))
 
 
+def editor_start(points):
+    """Until the page has arrived. editor.py times the clicks."""
+    warm("segment", *segment_arguments(10_000))
+    command = [*REGROW, "edit", *segment_arguments(points), "--no-browser"]
+    with tempfile.TemporaryDirectory(dir=scratch("")) as folder:
+        started = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                build_opener(ProxyHandler({})).open(server.stdout.readline().split()[-1]).read()
+                return Outcome(Cost(time.perf_counter() - started, peak_megabytes(server.pid)))
+            finally:
+                server.kill()
+
+
 @cache
 def solids_classifier():
     warm("train-classifier", f"data.path='{solids_folder(40)}'", f"hydra.run.dir='{scratch('classifier')}'")
@@ -132,6 +148,7 @@ ROWS = [
         lambda faces: [mesh_file("mesh.obj", savers.textured_mesh, faces), "-o", "out.glb"],
         ", textured OBJ to GLB",
     ),
+    Row("`regrow edit`, until the page is there", POINTS, editor_start, ("regrow edit",)),
     command("export", FACES, lambda faces: [labelled_mesh(faces), "-o", "out.glb"]),
     command("export", FACES, lambda faces: [labelled_mesh(faces), "-o", "out.glb", "--scene"], " `--scene`"),
     command("classify", OBJECTS, lambda objects: [solids_folder(objects), "-o", "out.csv"]),

@@ -19,6 +19,7 @@ from regrow.progress import progress
 
 if TYPE_CHECKING:
     from regrow.editor.session import Session
+    from regrow.result import Segmentation
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -73,18 +74,16 @@ class Exporter:
     def __init__(self, options: argparse.Namespace) -> None:
         from regrow.cli.outputs import Outputs, beside, is_same_file
         from regrow.io.formats import FORMATS
-        from regrow.io.ownership import check_replaceable
 
         if options.scans[0].is_dir():
             raise RegrowError(f"{options.scans[0]}: is a folder, and the editor takes one scan")
         ((self.scan, outputs),) = plan_jobs(options, results=False)[0].items()
         self.options, self.result, self.revision = options, outputs.result, 0
-        self.scene = (options.corrected or self.result.parent / "corrected") / f"{self.result.stem}.npz"
-        if any(is_same_file(self.scan, path) for path in (self.result, self.scene)):
+        self.corrected = options.corrected or self.result.parent / "corrected"
+        if is_same_file(self.scan, self.result):
             raise RegrowError(f"{self.scan}: the editor never writes into its scan: choose another name for the output")
-        if is_same_file(self.result, self.scene):
-            raise RegrowError(f"{self.scene}: two outputs have this name")
-        check_replaceable(self.scene, "labelled", options.overwrite)
+        if self.corrected.exists() and not self.corrected.is_dir():
+            raise RegrowError(f"{self.corrected}: is a file: name a folder for the labelled scene with --corrected")
 
         self.extras = {
             name: getattr(outputs, name) or getattr(beside(self.result), name) for name in Outputs._fields[1:]
@@ -104,9 +103,6 @@ class Exporter:
         return {"files": files, "engines": list(ENGINES), "chosen": self.chosen}
 
     def export(self, session: "Session", chosen: dict[str, Any]) -> str:
-        from regrow import io
-        from regrow.io.ownership import writing_file
-
         chosen = {name: chosen.get(name) for name in self.chosen}
         require_choice("the format", chosen["format"], list(self.files))
         if not isinstance(chosen["extras"], list) or not isinstance(chosen["colliders"], str | None):
@@ -118,11 +114,20 @@ class Exporter:
         jobs, build = plan_jobs(options, results=False)
         with showing_progress(), warnings.catch_warnings(record=True) as caught:
             result = session.result()
-            summary = deliver(self.scan, jobs[self.scan], session.cloud, result, build, options)
-            with writing_file(self.scene, "labelled", options.overwrite) as staged:
-                io.write_scene(staged, session.scene(result))
+            lines = [deliver(self.scan, jobs[self.scan], session.cloud, result, build, options)]
+            lines += map(str, list(jobs[self.scan].given().values())[1:])
+            if session.history.step > 0:  # the model's own result is no truth to learn from
+                lines.append(f"{self._write_scene(session, result)}: the labelled scene, to fine-tune on")
         self.chosen, self.revision = chosen, session.revision
-        others = [f"{path}" for path in list(jobs[self.scan].given().values())[1:]]
-        notes = [f"warning: {warning.message}" for warning in caught]
-        report(summary := "\n".join([summary, *others, f"{self.scene}: the labelled scene, to fine-tune on", *notes]))
+        report(summary := "\n".join([*lines, *(f"warning: {warning.message}" for warning in caught)]))
         return summary
+
+    def _write_scene(self, session: "Session", result: "Segmentation") -> Path:
+        """Named by the scan's content too, so that a shared folder holds each scan once, and none displaces another."""
+        from regrow import io
+        from regrow.io.ownership import writing_file
+
+        path = self.corrected / f"{self.scan.stem}_{session.history.digest[:8]}.npz"
+        with writing_file(path, "labelled", self.options.overwrite) as staged:
+            io.write_scene(staged, session.scene(result))
+        return path

@@ -62,8 +62,9 @@ def job(config: dict[str, Any], folder: Path) -> float:
         folder = Path(str(config["resume"])).resolve()
         config = _saved_config(RunFolder(folder))
     import_modules(config["imports"])
+    whole = config.pop("keep_design", False)
     if config["init"] is not None and not resumed:
-        config = _with_preprocessing_of_init(config)
+        config = _with_design_of_init(config, whole)
     config = with_absolute_paths(in_wandb_group(_without_foreign_settings(current_config(config))))
     metric, folders = objective_metric(config), seed_folders(config, folder)
     if (sweeping or len(folders) > 1) and spawns_processes(config["trainer"]):
@@ -98,18 +99,28 @@ def _without_foreign_settings(config: dict[str, Any]) -> dict[str, Any]:
     return config | {"algo": {key: value for key, value in config["algo"].items() if key not in foreign}}
 
 
-def _with_preprocessing_of_init(config: dict[str, Any]) -> dict[str, Any]:
-    """A merger needs the sizes and features that it was trained with. Settings on the command line still hold."""
+def _with_design_of_init(config: dict[str, Any], whole: bool) -> dict[str, Any]:
+    """A merger needs the sizes and features that it was trained with, and for the `whole` model so does the policy.
+
+    Parts and settings on the command line still hold.
+    """
     from regrow.part_names import stable_name
     from regrow.segmentation.agent import Agent
 
-    ours, theirs = config["env"]["preprocessing"], Agent.load(config["init"]).design["preprocessing"]
-    if not stable_name(ours["_target_"]) == theirs["_target_"] == "region_graph":
+    design = Agent.load(config["init"]).design
+    if {stable_name(own["preprocessing"]["_target_"]) for own in (config["env"], design)} != {"region_graph"}:
         return config
     typed = [word.lstrip("+") for word in HydraConfig.get().overrides.task]
-    changes = OmegaConf.from_dotlist([word for word in typed if word.startswith("env.preprocessing.")])
-    merged = OmegaConf.merge({"env": config["env"] | {"preprocessing": theirs}}, changes)
-    return config | {"env": OmegaConf.to_container(merged.env)}
+    parts = {name: design[name] for name in ("grower", "observation", "network")}
+    parts["policy"] = design["head"] | {"action": design["action"]}
+    parts = {name: own for name, own in parts.items() if whole and not any(w.startswith(f"{name}=") for w in typed)}
+    names = {name: own["_target_"] for name, own in parts.items() if own["_target_"] != config[name]["_target_"]}
+    starts = ("env.preprocessing.", *(f"{name}." for name in parts))
+    merged = OmegaConf.merge(
+        parts | {"env": config["env"] | {"preprocessing": design["preprocessing"]}, "names": config["names"] | names},
+        OmegaConf.from_dotlist([word for word in typed if word.startswith(starts)]),
+    )
+    return config | {str(key): OmegaConf.to_container(own) for key, own in merged.items()}
 
 
 def _saved_config(run: "RunFolder") -> dict[str, Any]:

@@ -59,12 +59,12 @@ class History:
     def __init__(self, path: Path, scan: Path) -> None:
         self.path = path
         with naming(scan), scan.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            self.digest = hashlib.file_digest(file, "sha256").hexdigest()
         with self._reporting():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._file = sqlite3.connect(path, timeout=0, check_same_thread=False)
         try:
-            self._claim(digest)
+            self._claim(self.digest)
         except BaseException:
             self._file.close()
             raise

@@ -12,7 +12,6 @@ from regrow.cloud import KINDS, NONE, OBJECT, Cloud, Scene
 from regrow.editor.display import Display
 from regrow.editor.history import Grid, History
 from regrow.editor.state import Segment, State
-from regrow.errors import RegrowError
 from regrow.geometry.frame.options import parse_frame
 from regrow.geometry.mesh_points import face_normals, sample_faces
 from regrow.io.mesh.colours import colours_at
@@ -153,13 +152,11 @@ class Session:
         return Opened(scan, Grid.of(scan.xyz, scan.frame, scan.voxel_size, None if unit is None else str(unit)))
 
     def _as_segmented(self, scan: CorrectableScan) -> State:
-        if scan.labels.max() == NONE:
-            raise RegrowError("the model found nothing that it would call a segment: try --detail 1, --up or --unit")
-        kinds, confidences = scan.describe(scan.labels)
-        numbers = np.unique(scan.labels[scan.labels != NONE]).tolist()
-        state = State(
-            scan.labels, {own: Segment(kinds[own], "", float(confidences[own]), None, False) for own in numbers}
-        )
+        """Where the model found nothing, all is one segment to pull things out of."""
+        labels = scan.labels if scan.labels.max() > NONE else np.zeros_like(scan.labels)
+        kinds, confidences = scan.describe(labels)
+        numbers = np.unique(labels[labels != NONE]).tolist()
+        state = State(labels, {own: Segment(kinds[own], "", float(confidences[own]), None, False) for own in numbers})
         return self.named(state, scan) if self.segmenter.namer else state
 
     def _show(self, state: State, opened: Opened) -> None:

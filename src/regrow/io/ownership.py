@@ -106,7 +106,7 @@ def is_table(path: Path) -> bool:
 
 def is_result(path: Path) -> bool:
     """Whether this looks like a result, even a moved or edited one. That is no proof, and never allows replacing it."""
-    return bool(_RESULT.search(_ends(path))) or is_ours(path, "result") or is_ours(path, "objects")
+    return bool(_RESULT.search(_ends(path))) or any(is_ours(path, own) for own in ("result", "objects", "labelled"))
 
 
 def _ends(path: Path) -> bytes:
