@@ -3,15 +3,17 @@
 python scripts/benchmarks/editor.py FOLDER [--points N ...] [OPTION of regrow edit ...]
 
 The scans are those of scale.py, and are kept in FOLDER. Each click pulls out a thing at a random place on an object.
-The clock runs from the button's release until the new frame can be read back.
+The clock runs from the button's release until the new frame can be read back. CPU time is that of the server and the
+browser together, and is the figure to go by on a busy machine.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -63,17 +65,31 @@ def editor(scan, output, options):
             server.kill()
 
 
+def cpu_seconds(process):
+    """Of all that descend from a process."""
+    ticks, seconds = 0, 0.0
+    for children in Path(f"/proc/{process}/task").glob("*/children"):
+        with suppress(OSError):  # it has ended
+            for child in children.read_text().split():
+                ticks += sum(map(int, Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()[11:13]))
+                seconds += cpu_seconds(child)
+    return seconds + ticks / os.sysconf("SC_CLK_TCK")
+
+
 def click_times(page):
-    """Seconds until the answer is in, and until it is drawn. A click that the editor refuses draws nothing."""
+    """Seconds until the answer is in, until it is drawn, and of CPU. A click that the editor refuses draws nothing."""
     page.until(SETTLED)
     page.click("#pull")
     left, places, times = page.box("#view")["x"], page.evaluate(PLACES), []
     for x, y in np.random.default_rng(0).permutation(places)[:CLICKS]:
         page.evaluate(CLOCK)
+        before = cpu_seconds(os.getpid())
         page.click((left + x, y))
+        page.evaluate("connection.queue.then(() => 0)")
         page.until(SETTLED)
-        times.append(page.evaluate("Promise.race([timed, null])"))
-    return np.array([own for own in times if own]) / 1000
+        if timed := page.evaluate("Promise.race([timed, null])"):
+            times.append([*np.divide(timed, 1000), cpu_seconds(os.getpid()) - before])
+    return np.array(times)
 
 
 if __name__ == "__main__":
@@ -82,7 +98,8 @@ if __name__ == "__main__":
     parser.add_argument("--points", type=int, nargs="*", default=[1_000_000, 10_000_000])
     options, settings = parser.parse_known_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    print("| Points | Clicks | Answered, median s | Redrawn, median s | Redrawn, worst s |\n" + "|---" * 5 + "|")
+    print("| Points | Clicks | Answered, median s | Redrawn, median s | Redrawn, worst s | CPU, median s |")
+    print("|---" * 6 + "|")
     for points in options.points:
         if not (path := options.folder / f"room_{points}.ply").exists():
             write_dense(path, points)
@@ -91,6 +108,6 @@ if __name__ == "__main__":
             editor(path, Path(folder, "out.ply"), settings) as (page, address),
         ):
             page.open(address, 1280, 800)
-            answered, redrawn = click_times(page).T
-        figures = " | ".join(f"{value:.2f}" for value in (np.median(answered), np.median(redrawn), redrawn.max()))
-        print(f"| {points:,} | {len(redrawn)} | {figures} |", flush=True)
+            answered, redrawn, cpu = click_times(page).T
+        figures = np.median(answered), np.median(redrawn), redrawn.max(), np.median(cpu)
+        print(f"| {points:,} | {len(redrawn)} |", *(f"{value:.2f} |" for value in figures), flush=True)

@@ -60,6 +60,23 @@ def test_corrected_points_count_over_stale_faces_and_classes(labelled, result):
     assert np.array_equal(cloud.rgb, scanned_room()[0].rgb)
 
 
+@pytest.mark.parametrize("suffix", [".ply", ".txt"])
+def test_files_as_cloudcompare_saves_them_keep_kinds_and_lose_names(labelled, suffix):
+    """As version 2.11 does: every field is a float, and the comments that held the names are gone."""
+    cloud, path = io.read(labelled), labelled.with_name(f"saved{suffix}")
+    names = ["segment", "segment_kind", "segment_confidence", "segment_class"]
+    rows = np.column_stack([cloud.xyz, cloud.rgb, *(cloud.fields[f"scalar_{name}"] for name in names)])
+    rows[rows[:, 6] == CUP, 6] = TABLE
+    columns = [*(f"float {x}" for x in "xyz"), "uchar red", "uchar green", "uchar blue"]
+    columns += [f"float scalar_{name}" for name in names]
+    ply = ["ply", "format ascii 1.0", f"element vertex {len(rows)}", *(f"property {x}" for x in columns), "end_header"]
+    header = ply if suffix == ".ply" else [" ".join(["//X Y Z R G B", *names]), str(len(rows))]
+    np.savetxt(path, rows, 3 * ["%.12f"] + 3 * ["%d"] + 4 * ["%.12f"], header="\n".join(header), comments="")
+    with pytest.warns(UserWarning, match="lost the names of its classes"):
+        found = labelled_result(io.read(path), up="z", unit="m")[1]
+    assert found.kinds == KINDS[:-1] and found.names[5:] == ["wall_04", "object_01", "object_02", "object_03"]
+
+
 def test_bare_labels_get_kinds_from_their_shapes(tmp_path, result):
     rows = np.column_stack([scanned_room()[0].xyz, 10 * result.labels + 3])
     np.savetxt(tmp_path / "a.txt", rows, "%.4f", header="x y z Thing", comments="")

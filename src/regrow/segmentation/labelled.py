@@ -1,5 +1,7 @@
 """The result that a labelled file holds, whoever labelled it: `regrow export`."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -100,6 +102,11 @@ def _commonest(values: np.ndarray, labels: np.ndarray, count: int) -> list:
     return [own[counts.argmax()].item() if len(own) else None for own, counts in tallies]
 
 
+def _are_numbers(classes: Iterable[object]) -> bool:
+    """CloudCompare keeps only a class's number, which its text files give as 4.000000."""
+    return all(not isinstance(own, str) or re.fullmatch(r"-?\d+\.0+", own) for own in classes)
+
+
 def _as_segmented(
     cloud: Cloud, fields: dict[str, np.ndarray], ids: np.ndarray, result: Segmentation
 ) -> tuple[list[str | None], Segmentation]:
@@ -108,11 +115,13 @@ def _as_segmented(
     for key in ("kind", "class", "confidence"):
         if name := find_names(fields, [[f"segment_{key}"]]):
             legend = KINDS if key == "kind" else cloud.metadata.get(LEGENDS, {}).get(name[0], ())
+            values = _commonest(fields.pop(name[0]), result.labels, len(ids))
+            if key == "class" and _are_numbers(legend or values):
+                warn("the file has lost the names of its classes: pass --name to name the objects anew")
+                continue
             if key == "class" and legend:
                 result = replace(result, vocabulary=list(legend))
-            elif key == "class" and fields[name[0]].dtype.kind in "iuf":
-                warn("the file has lost the names of its classes: pass --name to name the objects anew")
-            for own, value in zip(about, _commonest(fields.pop(name[0]), result.labels, len(ids)), strict=True):
+            for own, value in zip(about, values, strict=True):
                 own[key] = (
                     value if key == "confidence" or isinstance(value, str) else dict(enumerate(legend)).get(value)
                 )
