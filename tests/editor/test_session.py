@@ -81,6 +81,14 @@ def test_cut_add_and_split_touch_only_their_segments(session):
     assert np.array_equal(session.state.labels[before != lump], before[before != lump])
 
 
+def test_a_piece_that_is_cut_goes_back_to_where_it_was_pulled_from(session):
+    lump = do(session, "pull", **lasso(session, CABINET | CARTON))
+    session.scan.labels = session.state.labels  # as if the model had found these
+    own = do(session, "pull", **lasso(session, CHEST | CARTON))
+    do(session, "cut", **(on_carton := click(session, CARTON)))
+    assert session.display.labels[on_carton["element"]] == lump and share(session, CHEST, own) > 0.5
+
+
 def test_what_is_shown_follows_any_run_of_loops_and_undo_retraces_it(session):
     rng, xyz, seen = np.random.default_rng(0), ROOM.cloud.xyz, [session.shown()]
     for _ in range(12):

@@ -53,13 +53,22 @@ def add(scan: CorrectableScan, state: State, voxel: int, segment: int) -> Edit:
 
 
 def cut(scan: CorrectableScan, state: State, voxel: int) -> Edit:
-    """Take the piece at a voxel from its segment. It joins the neighbour that it is part of, or else stands alone."""
+    """Take the piece at a voxel from its segment.
+
+    It joins the neighbour that it is part of, or goes back to where a person pulled it from, or else stands alone.
+    """
     if (segment := int(state.labels[voxel])) == NONE:
         raise RegrowError("that is in no segment")
     state = _anchored(scan, state, segment, voxel, away=True)
     thing, own = _piece(scan, state, voxel, NEW), state.labels == segment
     others = np.bincount(state.labels[thing & ~own & (state.labels != NONE)], minlength=1)
-    heir = int(others.argmax()) if others.max() > (thing & own).sum() else state.number_for(own)
+    home = int(np.bincount(state.labels[scan.labels == scan.labels[voxel]] + 1).argmax()) - 1
+    if others.max() > (thing & own).sum():
+        heir = int(others.argmax())
+    elif state.segments[segment].checked and home not in (segment, NONE) and scan.labels[voxel] != NONE:
+        heir = home
+    else:
+        heir = state.number_for(own)
     return replace(_clicked(state, voxel).moved(thing & own, heir), action="cut"), segment
 
 

@@ -89,8 +89,9 @@ def _combined(old: np.ndarray, found: np.ndarray, things: int) -> np.ndarray:
     A segment that loses most of itself ends: its number goes to a thing, and its remains follow `found`.
     """
     seen, count = found != NONE, old.max() + 1
-    overlap = np.zeros((found.max() + 1, count + 1))  # the last column is NONE
-    np.add.at(overlap, (found[seen], old[seen]), 1)
+    shape = found.max() + 1, count + 1  # the last column is NONE
+    cells = np.ravel_multi_index((found[seen], old[seen]), shape, mode="wrap")
+    overlap = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
     ended, heir = overlap[:things].sum(axis=0) > overlap.sum(axis=0) / 2, overlap[:things].argmax(axis=0)
     ended[NONE] = False
     number = count + np.arange(len(overlap))
