@@ -8,11 +8,14 @@ defaults:
 init: bundled
 keep_design: true  # its grower, observation, network and policy, unless the command line chooses others
 validations: 1
-merger:
-  total_steps: 160  # for about ten scenes
+merger:  # for about ten scenes: with longer or larger steps, it forgets more than it learns
+  total_steps: 60
   updates: 2
-  learning_rate: 5.0e-4
+  learning_rate: 1.5e-4
   agent_share: 0.0  # few scenes, and a policy that is trained already
+reward:  # as for the bundled model
+  region_cost: 0.25
+  point_weight: 0.1
 algo:
   total_steps: 10_000
   learning_rate: 1.0e-4

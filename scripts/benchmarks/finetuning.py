@@ -12,9 +12,11 @@ import argparse
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from regrow import io
 from regrow.cli.edit import Exporter, parse
@@ -26,6 +28,7 @@ from regrow.scenes.datasets.nyu import NYU
 from regrow.segmentation.pipeline import Segmenter
 
 CORRECTED = 10
+RIM = 0.15  # metres
 SAME_ROOM = 10  # frames whose numbers differ by no more may show one room
 
 
@@ -38,6 +41,14 @@ def chosen(path, holding):
     scenes = [scene for entry in NYU(path).entries("test") if holding in (scene := entry.load()).classes.values()]
     last = int(scenes[CORRECTED - 1].name)
     return scenes[:CORRECTED], [scene for scene in scenes if int(scene.name) > last + SAME_ROOM]
+
+
+def without_rims(scene):
+    """NYU's labels leave a rim around each thing, where a person would leave nothing."""
+    labelled = scene.instance >= 0
+    distances, nearest = KDTree(scene.cloud.xyz[labelled]).query(scene.cloud.xyz)
+    instance = np.where(distances < RIM, scene.instance[labelled][nearest], -1)
+    return replace(scene, instance=instance, structure=scene.structure[labelled][nearest])
 
 
 def correct(scene, folder, segmenter):
@@ -56,7 +67,7 @@ def correct(scene, folder, segmenter):
 def prepare(corrected, held_out, folder, model):
     segmenter = Segmenter(model)
     for scene in corrected:
-        correct(scene, folder, segmenter)
+        correct(without_rims(scene), folder, segmenter)
     for scene in held_out:
         io.write_scene(folder / "others" / f"{scene.name}.npz", scene)
 
