@@ -3,6 +3,7 @@
 import re
 import shlex
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
@@ -10,13 +11,14 @@ import pytest
 import regrow
 from commands import succeed
 from meshes import room_mesh
+from regrow.editor.server import Server
 from shapes import furnished_room
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
-FOR_A_SCAN = ("segmenting", "meshes", "viewer", "naming", "data", "descriptors")
+FOR_A_SCAN = ("segmenting", "editor", "meshes", "viewer", "naming", "data", "descriptors")
 RESEARCH = ("train", "evaluate", "generate", "train-classifier", "evaluate-classifier")
 
 
@@ -34,6 +36,7 @@ def commands(text):
 def scans(tmp_path, monkeypatch):
     """A working folder with the files that the examples name."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Server, "serve", AsyncMock(side_effect=KeyboardInterrupt))  # the editor gets Ctrl-C at once
     scene, mesh = furnished_room(density=260), room_mesh(cell=0.2).cloud
     for name in ("room.ply", "room.laz", "scan.ply", "scans/a.pcd"):
         regrow.write(name, scene.cloud, scene.instance)

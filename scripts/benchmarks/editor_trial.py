@@ -3,7 +3,7 @@
 python scripts/benchmarks/editor_trial.py scans/quest_meeting_room.ply FOLDER [OPTION of regrow edit ...]
 
 It does so by mouse on a desktop and by touch at a phone's size, counts the clicks, and leaves screenshots in FOLDER.
-The simulated person pulls out each chair at its back, and then cuts off what can be seen to reach too far from there.
+The simulated person pulls out each chair at its back, and cuts off what it shows of the table or far from there.
 """
 
 import shutil
@@ -14,13 +14,14 @@ import numpy as np
 from editor import SETTLED, editor
 
 import regrow
+from regrow.geometry.mesh_points import sample_faces
 from regrow.objects import measure
 from regrow.segmentation.labelled import labelled_result
 
 # In the scan's coordinates, where y is up.
 BACKS = [(-0.85, 0.83, -1.83), (-0.69, 0.74, -1.28), (-0.09, 0.85, -2.77), (0.01, 0.78, -0.14)]
 BACKS += [(0.92, 0.78, -1.85), (0.92, 0.79, -1.2)]
-TABLE = (0.01, 0.69, -1.49)
+TABLE, TOP = (0.01, 0.69, -1.49), np.array([(-0.5, 0.62, -2.5), (0.6, 0.8, -0.6)])  # its middle, and the box of its top
 REACH, MOST_CUTS = 0.65, 3  # metres in plan from a chair's back; for each chair
 SCREENS = {"desktop": (1280, 800, False), "phone": (390, 720, True)}
 IN_VIEW = """(() => {
@@ -31,6 +32,10 @@ IN_VIEW = """(() => {
   }
   return found;
 })()"""
+
+
+def on_the_top(xyz):
+    return ((xyz > TOP[0]) & (xyz < TOP[1])).all(axis=1)
 
 
 class Person:
@@ -62,9 +67,9 @@ class Person:
             self.page.drag(middle, middle + np.array([0, 70]))
 
     def too_far(self, back):
-        """A place well within what the chosen segment shows beyond a chair's reach, if that is much."""
+        """A place well within what the chosen segment shows on the table or beyond a chair's reach, if that is much."""
         xyz = np.reshape(self.page.evaluate(IN_VIEW), (-1, 3)) @ np.linalg.inv(self.axes) + self.origin
-        far = xyz[np.linalg.norm((xyz - back)[:, ::2], axis=1) > REACH]
+        far = xyz[on_the_top(xyz) | (np.linalg.norm((xyz - back)[:, ::2], axis=1) > REACH)]
         return far[np.linalg.norm(far - far.mean(axis=0), axis=1).argmin()] if len(far) > len(xyz) / 10 else None
 
 
@@ -105,6 +110,9 @@ def trial(scan, folder, settings, width, height, phone):
     for name, size in zip(result.names, measure(cloud, result).sizes, strict=True):
         if name.startswith("chair"):
             print("  {}: {:.2f} x {:.2f} x {:.2f} m".format(name, *size))
+    xyz, faces, _ = sample_faces(cloud.xyz, cloud.faces, 200_000)
+    taken = np.char.startswith([*result.names, ""], "chair")[result.face_labels[faces[on_the_top(xyz)]]]
+    print(f"  the chairs hold {taken.mean():.1%} of the table's top")
 
 
 if __name__ == "__main__":
