@@ -125,10 +125,13 @@ class Chromium(Page):
         self.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-reduced-motion", "value": "reduce"}])
         return before
 
-    def send(self, method, **params):
+    def _post(self, method, **params):
         self.sent += 1
         request = {"id": self.sent, "method": method, "params": params, **self.session}
         self.process.stdin.write(json.dumps(request).encode() + b"\0")
+
+    def send(self, method, **params):
+        self._post(method, **params)
         while (reply := self._receive()).get("id") != self.sent:
             pass
         assert "error" not in reply, reply
@@ -195,7 +198,10 @@ class Chromium(Page):
         self.send("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
 
     def tap(self, target):
-        self.touch([self.place(target)])
+        """The finger lifts without waiting for the page, or on a busy machine this would be a long press."""
+        x, y = map(float, self.place(target))
+        self._post("Input.dispatchTouchEvent", type="touchStart", touchPoints=[{"x": x, "y": y, "id": 0}])
+        self.send("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
 
     def press(self, *keys, ctrl=False, shift=False):
         for key in keys:

@@ -96,7 +96,7 @@ def test_pull_out_name_undo_and_export(page, server, tmp_path):
 def test_by_touch_a_loop_takes_a_thing_with_its_hidden_side_and_leaves_the_floor(page, server):
     page.open(server.address, 390, 720, phone=True)
     middle = on_screen(page, server.session, (1.4, 0.6, 0.2))
-    page.tap("#lasso")
+    page.tap("#lasso"), page.until("editor.lasso")
     page.touch(*([middle + 28 * np.array([np.cos(turn), np.sin(turn)])] for turn in np.arange(0, 6.2, 0.7)))
     assert len(objects(page)) == 4
     display, new = server.session.display, max(server.session.state.segments)
