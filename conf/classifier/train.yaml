@@ -16,6 +16,7 @@ folds: 5  # scores are calibrated, and the agent learns, on objects that the SVM
 data:
   path: ???  # DIR/<class>/<file>, or DIR/<class>/<instance>/<file>
   max_objects: 6000  # beyond it, the largest classes are thinned evenly
+  scenes: null  # labelled scenes to cut objects from, beside or in place of the path: see experiment/namer.yaml
 
 shape:  # lengths are multiples of an object's resolution
   max_points: 1024
@@ -38,6 +39,12 @@ novelty:  # shares of the known objects that fit their class better
   doubt: 0.8  # above it, an accumulating agent's answer gets the second check
   threshold: 0.95  # above it after that check, an object is new
   second_check: [profile, occupancy, normal_grid, views, principal_grid, pairs, pfh, shot]  # those it has
+
+naming:  # when `regrow segment --name` gives a name, and not `object`
+  sure: 0.4  # the least probability
+  odds: 3.0  # and the least multiple of the probability of `object`
+  structure: 1.0  # above this probability, what the segmenter took for structure becomes a named object
+  rewarded: false  # pay the agent for those names, and not for the likeliest class
 
 # The cost model: [ms per object, ms per 1,000 points] of the shared work here, and of a descriptor in its own file.
 # A cost that is null is measured, and then differs a little from run to run.

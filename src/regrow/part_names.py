@@ -58,6 +58,9 @@ BUILT_IN = {
     "normal_grid": "regrow.classification.descriptors.grids.NormalGrid",
     "depth_views": "regrow.classification.descriptors.views.DepthViews",
     "furniture": "regrow.classification.descriptors.furniture.Furniture",
+    "context": "regrow.classification.descriptors.context.Context",
+    "class_head": "regrow.classification.descriptors.context.ClassHead",
+    "picture": "regrow.classification.descriptors.pictures.Picture",
     # Baselines
     "planes_dbscan": "regrow.evaluation.baselines.PlanesDbscan",
     "region_growing": "regrow.evaluation.baselines.RegionGrowing",

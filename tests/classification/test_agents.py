@@ -23,7 +23,9 @@ def plain_costs(milliseconds):
 
 def learned(rules, margins, labels, milliseconds, properties=None):
     properties = np.zeros((len(labels), 8)) if properties is None else properties
-    known = Known(labels, properties, np.ones(len(labels), int), margins, np.ones_like(margins))
+    known = Known(
+        labels, properties, np.ones(len(labels), int), margins, np.ones_like(margins), np.zeros(len(labels), int)
+    )
     q_training = QTraining(rules, fit_weights(margins, labels)[0].astype(np.float32), plain_costs(milliseconds), known)
     table = QTable.empty().widened(margins.shape[1])
     list(q_training.train(table, np.random.default_rng(0)))

@@ -1,6 +1,7 @@
 """Classifying objects, and learning new classes from them when asked."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -49,13 +50,14 @@ class Classifier(ClassifierModel):
         super().__post_init__()
         self._ready: set[int | str] = set()
 
-    def classify(self, source: Source, time_limit: float | None = None) -> Classification:
+    def classify(self, source: Source, time_limit: float | None = None, first: Sequence[int] = ()) -> Classification:
         """Name a path, a `Cloud` or (N, 3) points by the max-q policy, which alters nothing.
 
         `time_limit` is in seconds of the real clock. Without it the model's own limit applies to modelled time, so
-        the answer does not depend on the machine's speed or load. One descriptor always runs.
+        the answer does not depend on the machine's speed or load. One descriptor always runs, and so do those that
+        are numbered in `first`.
         """
-        return self._classify(source, time_limit)[0]
+        return self._classify(source, time_limit, first)[0]
 
     def learn(self, source: Source, origin: str = "") -> Classification:
         """Classify without a time limit. An object of a learned class joins it, and one that fits none founds one.
@@ -102,14 +104,22 @@ class Classifier(ClassifierModel):
         self._require_learned(name)
         self.memory.drop(name)
 
-    def _classify(self, source: Source, time_limit: float | None) -> tuple[Classification, LazyDescriptors, Fit]:
+    def _classify(
+        self, source: Source, time_limit: float | None, first: Sequence[int] = ()
+    ) -> tuple[Classification, LazyDescriptors, Fit]:
         rules = self.rules
         if time_limit is not None:
             require_positive("the time limit", time_limit)
             rules = replace(rules, time_limit=time_limit)
         shape = make_shape(source, self.design["shape"], any_frame=True)
-        seen = LazyDescriptors(self, rules, shape, self._ready, clocked=time_limit is not None)
-        episode = SelectionEpisodes(rules, self.weights, self.costs, seen, len(self.trained)).play(self.table.greedy)
+        seen = LazyDescriptors(self, rules, shape, self._ready, clocked=time_limit not in (None, math.inf))
+        episode = SelectionEpisodes(rules, self.weights, self.costs, seen, len(self.trained), self.worth)
+        measuring = [at for at, model in enumerate(self.descriptor_models) if len(model.exemplars)]
+        if self.memory.labels and len(measuring) < len(self.descriptors):  # only those can tell a learned class
+            first = [*first, *measuring[:1]]
+        for index in dict.fromkeys(first):
+            episode.apply(ONLY, np.array([index]))
+        episode.play(self.table.greedy)
         fit, settings = self._fit(episode, seen), self.design["novelty"]
         # The paper doubts an object when no class is left. An accumulating agent never runs out of classes.
         strange = fit.novelty > min(settings["doubt"], settings["threshold"])
@@ -118,7 +128,7 @@ class Classifier(ClassifierModel):
             self._second_check(episode, seen)
             fit = self._fit(episode, seen)
         names, probabilities = list(self.trained), episode.probabilities[0].tolist()
-        answer = int(episode.answers[0])
+        answer = int((episode.answers if self.worth is None else episode.probabilities.argmax(axis=1))[0])
         result = Classification(
             label=names[answer] if fit.learned is None else fit.learned,
             confidence=probabilities[answer] if fit.learned is None else fit.nearness,
@@ -135,7 +145,7 @@ class Classifier(ClassifierModel):
         for name in self.design["novelty"]["second_check"]:
             if name in self.descriptors and (index := self.descriptors.index(name)) not in seen.vectors:
                 price = self.costs.further(episode.used, seen.seconds)[0, index]
-                if episode.elapsed[0] + price <= episode.rules.time_limit:
+                if not seen.missing[0] >> index & 1 and episode.elapsed[0] + price <= episode.rules.time_limit:
                     episode.apply(ONLY, np.array([index]))
 
     def _fit(self, episode: SelectionEpisodes, seen: LazyDescriptors) -> Fit:

@@ -16,6 +16,8 @@ class Example(NamedTuple):
     source: Source
     label: str
     instance: str | None = None  # shared by the views of one physical object
+    vectors: Mapping[str, np.ndarray] | None = None  # by descriptor, for an object whose room is no longer at hand
+    held_out: bool = False  # if any example is, those are the one fold
 
 
 def find_examples(folder: str | Path, most: int | None = None) -> list[Example]:
@@ -67,6 +69,8 @@ def assign_folds(examples: Sequence[Example], folds: int, seed: int) -> np.ndarr
     A class with a single instance is split by view. One with a single object gets -1: it cannot be left out.
     """
     require_count("folds", folds, 2)
+    if any(example.held_out for example in examples):
+        return np.array([0 if example.held_out else -1 for example in examples])
     rng, result, dealt = np.random.default_rng(seed), np.full(len(examples), -1), 0
     for label in dict.fromkeys(example.label for example in examples):
         rows = [row for row, example in enumerate(examples) if example.label == label]

@@ -8,6 +8,7 @@ from regrow.classification.agent.episodes import Objects, Rules
 from regrow.classification.model import ClassifierModel
 from regrow.classification.objects import global_properties, probe_shape
 from regrow.classification.shape import Shape
+from regrow.errors import RegrowError
 
 
 class LazyDescriptors(Objects):
@@ -24,7 +25,11 @@ class LazyDescriptors(Objects):
         self.seconds = model.costs.modelled(np.array([len(shape)]))
         self.vectors: dict[int, np.ndarray] = {}  # by descriptor, in the order of use
         self.distances = np.zeros((len(model.descriptor_models), len(model.trained)), np.float32)
-        self.kinds = np.zeros(1, np.int64)
+        self.kinds, self.missing = np.zeros(1, np.int64), np.array([model.missing(shape)])
+        if self.missing[0] == len(model.weights) - 1:
+            raise RegrowError(
+                f"this classifier cannot do without the object's {model.descriptor_models[0].descriptor.needs}"
+            )
         if rules.property_bins > 1 and "properties" not in ready:
             global_properties(probe_shape())
             ready.add("properties")
@@ -39,7 +44,7 @@ class LazyDescriptors(Objects):
     def apply(self, rows: np.ndarray, descriptors: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         index, starts = int(descriptors[0]), self.model.class_starts
         fitted = self.model.descriptor_models[index]
-        if index not in self.ready:
+        if self.clocked and index not in self.ready:
             before = time.perf_counter()
             fitted.compare(fitted.encode(probe_shape()), starts)
             self.ready.add(index)

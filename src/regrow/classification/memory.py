@@ -35,6 +35,8 @@ class Memory:
 
     def distances(self, index: int, model: DescriptorModel, vector: np.ndarray) -> np.ndarray:
         """(M,) in kernel widths, by the descriptor with that index."""
+        if not len(model.exemplars):  # it measures no distance to the trained classes either
+            return np.zeros(len(self.labels))
         return Gallery(self.vectors[index], model.encode.poses).distances(vector[None])[0] / model.width
 
     def add(self, label: str, source: str, shape: Shape, models: Sequence[DescriptorModel]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from regrow.classification.descriptors.keypoints import KEYPOINT_KINDS, grid_keypoints, iss_keypoints
 from regrow.classification.descriptors.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from regrow.classification.descriptors.scatter import ABOUT_MEAN, eigen, scatter_matrices
+from regrow.classification.room import Place
 from regrow.errors import RegrowError, require_between, require_choice
 from regrow.geometry.neighbours import build_tree, nearest_neighbours
 from regrow.geometry.thinning import usable
@@ -97,6 +98,7 @@ class Shape:
         self.rows: np.ndarray = pool[kept]  # (n,) of the input
         self.xyz: np.ndarray = local[kept]  # (n, 3) float32, relative to `origin`
         self._given = None if normals is None else np.asarray(normals)[self.rows].astype(np.float64)
+        self.place: Place | None = None  # for an object of a segmented scan
         self._shared: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:

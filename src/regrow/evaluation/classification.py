@@ -51,14 +51,15 @@ def _rows(record: "_Record", agents: Sequence[Mapping[str, Rules]], rng: np.rand
     model = record.classifier
     unlimited = replace(model.rules, evidence="accumulate", time_limit=np.inf, property_bins=1)
     for index, name in enumerate(model.descriptors):
-        yield record.score(f"{name} alone", unlimited, _fixed(1 << index))
-    yield record.score("all together", unlimited, _fixed(len(model.weights) - 1))
-    sets = np.arange(1, len(model.weights))
+        if not record.missing[0] >> index & 1:
+            yield record.score(f"{name} alone", unlimited, fixed_order(1 << index))
+    yield record.score("all together", unlimited, fixed_order(len(model.weights) - 1))
+    sets = np.flatnonzero(np.arange(len(model.weights)) & record.missing[0] == 0)[1:]
     prices = model.costs.total(sets, model.costs.modelled(model.known.points).mean(axis=0))
 
     def best_order(seconds: float) -> Policy:
         # Sums do not depend on order, so the best order within a time is the best set, and all sets are tried.
-        return _fixed(sets[np.where(prices <= max(seconds, prices.min()), model.losses[1:], np.inf).argmin()])
+        return fixed_order(sets[np.where(prices <= max(seconds, prices.min()), model.losses[sets], np.inf).argmin()])
 
     for rules_of in agents:
         limit = next(iter(rules_of.values())).time_limit
@@ -67,7 +68,7 @@ def _rows(record: "_Record", agents: Sequence[Mapping[str, Rules]], rng: np.rand
         yield record.score("best fixed order", limited, best_order(limit))
         for name, rules in rules_of.items():
             table = QTable.empty().widened(len(model.descriptor_models))
-            for _ in replace(model.q_training, rules=rules).train(table, rng):
+            for _ in replace(model.q_training, rules=rules, worth=None).train(table, rng):
                 pass
             yield (row := record.score(f"{name} agent", rules, table.greedy))
             if not rules.rejects:
@@ -76,7 +77,7 @@ def _rows(record: "_Record", agents: Sequence[Mapping[str, Rules]], rng: np.rand
                 )
 
 
-def _fixed(chosen: int) -> Policy:
+def fixed_order(chosen: int) -> Policy:
     """Apply a set of descriptors, cheapest first, as far as the time allows."""
 
     def policy(state: AgentState) -> np.ndarray:
@@ -112,12 +113,13 @@ class _Record:
         self.seconds = np.array([seconds for seconds, _ in timed])
         self.margins = np.array([[margins for margins, _ in comparisons] for _, comparisons in timed])
         self.properties = np.array([global_properties(shape) for shape in self.shapes])
+        self.missing = np.array([classifier.missing(shape) for shape in self.shapes])
         self.points = np.array([len(shape) for shape in self.shapes])
 
     def score(self, method: str, rules: Rules, policy: Policy, repeats: int = 1) -> dict[str, Any]:
         model, rows = self.classifier, np.tile(np.arange(len(self.labels)), repeats)
         kinds = model.known.kinds(self.properties[rows], rules.property_bins)
-        objects = Recorded(self.margins[rows], kinds, self.points[rows], model.costs)
+        objects = Recorded(self.margins[rows], kinds, self.points[rows], model.costs, self.missing[rows])
         played = SelectionEpisodes(rules, model.weights, model.costs, objects, len(model.trained)).play(policy)
         return {
             "method": method,

@@ -46,6 +46,21 @@ _SYNONYMS = {
 CLASSES = (OTHER, *STRUCTURE_CLASSES, *_SYNONYMS)  # the first four are `cloud.KINDS`
 
 _CLASS_OF = {word: name for name in CLASSES for word in (name, *_SYNONYMS.get(name, "").split(", ")) if word}
+# Those of the other words that stand for the whole class.
+_EQUALS = {"bath", "trash can", "dustbin", "blind", "clothing", "countertop", "worktop", "cushion", "fridge", "carpet"}
+_EQUALS |= {"shelves", "couch"}
+
+
+def same_class(word: str) -> str:
+    """The class that a word means, no more and no less, in the singular or plural; or else empty text."""
+    word = " ".join(word.lower().replace("_", " ").split())
+    forms = word, word.removesuffix("s"), word.removesuffix("es")
+    return next((_CLASS_OF[form] for form in forms if form in CLASSES or form in _EQUALS), "")
+
+
+def words_for(name: str) -> list[str]:
+    """A class's name, and the other words for it or for some of its members."""
+    return [name, *(word for word in _SYNONYMS.get(name, "").split(", ") if word)]
 
 
 def class_named(name: str) -> str:

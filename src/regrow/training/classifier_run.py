@@ -28,6 +28,7 @@ def compose_design(*overrides: str) -> dict[str, Any]:
     """The design that `regrow train-classifier` would give `regrow.classification.fitting.train`."""
     with initialize_config_dir(str(resources.files("regrow.conf") / "classifier"), version_base="1.3"):
         config = compose("train", ["data.path=.", *overrides])
+    config.data = None  # it is no part of the design
     return _design(OmegaConf.to_container(config, resolve=True))  # type: ignore[arg-type]
 
 
@@ -62,12 +63,22 @@ def train_classifier(config: Config, run: RunFolder, console: Console) -> float:
     design = _design(config)
     if start is not None:
         check_extends(design, start.design)
-    config = {**config, "data": config["data"] | {"path": absolute(config["data"]["path"])}}
+    config = {**config, "data": config["data"] | {"path": (folder := config["data"]["path"]) and absolute(folder)}}
     if config["init"] not in (None, "bundled"):
         config["init"] = absolute(config["init"])
     started, rows, alone = time.monotonic(), [], {}
-    examples = read_examples(config["data"], design["shape"], console)
+    rooms = None
+    if config["data"].get("scenes"):
+        from regrow.training.room_examples import RoomExamples
+
+        rooms = RoomExamples(config["data"], design)
+    elif not folder:
+        raise RegrowError("data.path is needed: add data.path=...")
+    examples = read_examples(config["data"], design["shape"], console) if folder else []
+    examples += rooms.read(console) if rooms else []
     console.print(f"Training in {run.path}: {len(examples):,} objects of {len({e.label for e in examples})} classes")
+
+    embed = rooms.pictures.embed if rooms and rooms.pictures else None
 
     with wandb_run(run.path, config, "train-classifier") as logger:
 
@@ -80,10 +91,14 @@ def train_classifier(config: Config, run: RunFolder, console: Console) -> float:
             if logger is not None:
                 logger.log(rows[-1])
 
-        classifier = train(examples, design, start, on_descriptor, on_progress)
+        classifier = train(examples, design, start, on_descriptor, on_progress, embed)
         scores = class_scores(classifier)
         run.write_config({**config, **classifier.design})
-        data = classifier.provenance["data"] | {"folder": Path(config["data"]["path"]).name}
+        data = classifier.provenance["data"] | ({"folder": Path(config["data"]["path"]).name} if folder else {})
+        if rooms is not None:
+            data |= {"scenes": list(rooms.sources), "segmenter": rooms.segmented.digest[:16]}
+            if credits := rooms.credits():
+                write_table(run.path / "credits.csv", {key: [row[key] for row in credits] for key in credits[0]})
         classifier.provenance = provenance(run.commands(), data)
         write_table(run.metrics, {key: [row[key] for row in rows] for key in rows[0]})
         write_table(run.validation, scores.to_dict("list"))

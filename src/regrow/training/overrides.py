@@ -9,7 +9,16 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from regrow.io.model_file import is_built_in
 from regrow.training.settings import SCENE_PATHS
 
-PATHS = (*SCENE_PATHS, "model", "init", "resume", "output", "cache_dir", "dir")  # the last parts of their keys
+PATHS = (
+    *SCENE_PATHS,
+    "model",
+    "vision_model",
+    "init",
+    "resume",
+    "output",
+    "cache_dir",
+    "dir",
+)  # the last parts of their keys
 REQUEUES = 1000  # of a submitit job that runs out of time; with its own default of none, a run ends after an hour
 
 

@@ -46,7 +46,8 @@ def find_needs(models: Sequence[DescriptorModel]) -> np.ndarray:
     """`Costs.needs`, from what each descriptor leaves cached in a shape."""
     stages = []
     for model in models:
-        model.descriptor(shape := probe_shape())
+        if model.descriptor.applies(shape := probe_shape()):
+            model.descriptor(shape)
         local = isinstance(model.descriptor, LocalDescriptor)
         stages.append(["resolution" in vars(shape), "normals" in vars(shape), local, has_box(shape, "upright")])
     return np.hstack([stages, np.eye(len(models), dtype=bool)])
@@ -57,6 +58,8 @@ def time_parts(models: Sequence[DescriptorModel], class_starts: np.ndarray, shap
     local = [model.descriptor for model in models if isinstance(model.descriptor, LocalDescriptor)]
 
     def run(model: DescriptorModel) -> tuple[np.ndarray, np.ndarray]:
+        if not model.descriptor.applies(shape):
+            return np.zeros(len(class_starts)), np.zeros(len(class_starts))
         return model.compare(model.encode(shape), class_starts)
 
     parts: list[Callable[[], object]] = [

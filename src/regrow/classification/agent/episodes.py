@@ -48,6 +48,7 @@ class Objects(ABC):
 
     kinds: np.ndarray  # (B,) int64: the bins of their global properties, as one number
     seconds: np.ndarray  # (B, P) the modelled cost of each part of the work
+    missing: np.ndarray  # (B,) int64: the set of descriptors that do not apply
 
     @abstractmethod
     def apply(self, rows: np.ndarray, descriptors: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -57,8 +58,11 @@ class Objects(ABC):
 class Recorded(Objects):
     """Objects whose (B, D, C) SVM outputs are at hand. Time passes as the cost model says."""
 
-    def __init__(self, margins: np.ndarray, kinds: np.ndarray, points: np.ndarray, costs: Costs) -> None:
+    def __init__(
+        self, margins: np.ndarray, kinds: np.ndarray, points: np.ndarray, costs: Costs, missing: np.ndarray | int = 0
+    ) -> None:
         self.margins, self.kinds, self.seconds, self.costs = margins, kinds, costs.modelled(points), costs
+        self.missing = np.broadcast_to(missing, len(kinds))
 
     def apply(self, rows: np.ndarray, descriptors: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.margins[rows, descriptors], self.costs.total(used, self.seconds[rows])
@@ -67,12 +71,15 @@ class Recorded(Objects):
 class AgentState(NamedTuple):
     """What a policy sees of k running episodes."""
 
-    keys: np.ndarray  # (k,) int64. It holds the used descriptors, so a state keeps its meaning when one is added
+    keys: np.ndarray  # (k,) int64. It holds the spent descriptors, so a state keeps its meaning when one is added
     allowed: np.ndarray  # (k, 1 + D) bool
     prices: np.ndarray  # (k, 1 + D) modelled seconds
 
 
 Policy = Callable[[AgentState], np.ndarray]
+Worth = Callable[
+    [np.ndarray], np.ndarray
+]  # of each answer, from (B, C) probabilities, where not the likeliest is given
 
 
 class Step(NamedTuple):
@@ -84,8 +91,16 @@ class Step(NamedTuple):
 class SelectionEpisodes:
     """One episode for each object. `weights` are those of `regrow.classification.svm.fusion`."""
 
-    def __init__(self, rules: Rules, weights: np.ndarray, costs: Costs, objects: Objects, classes: int) -> None:
-        self.rules, self.weights, self.costs, self.objects = rules, weights, costs, objects
+    def __init__(
+        self,
+        rules: Rules,
+        weights: np.ndarray,
+        costs: Costs,
+        objects: Objects,
+        classes: int,
+        worth: Worth | None = None,
+    ) -> None:
+        self.rules, self.weights, self.costs, self.objects, self.worth = rules, weights, costs, objects, worth
         count = len(objects.kinds)
         self.used = np.zeros(count, np.int64)
         self.margins = np.zeros((count, weights.shape[1], classes), np.float32)
@@ -110,16 +125,25 @@ class SelectionEpisodes:
         prices = np.zeros((len(rows), 1 + self.weights.shape[1]))
         prices[:, 1:] = self.costs.further(used, self.objects.seconds[rows])
         allowed = np.zeros(prices.shape, bool)
-        allowed[:, 1:] = ~members(used, self.weights.shape[1])
+        spent = used | self.objects.missing[rows]
+        allowed[:, 1:] = ~members(spent, self.weights.shape[1])
         if not rules.rejects:  # an agent that may stop starts nothing that it cannot finish, once it has an answer
+            cheapest = np.where(allowed, prices, np.inf).argmin(axis=1)
             allowed &= prices <= (rules.time_limit - self.elapsed[rows])[:, None]
             allowed[:, STOP] = used > 0
             stuck = np.flatnonzero(~allowed.any(axis=1))
-            allowed[stuck, 1 + prices[stuck, 1:].argmin(axis=1)] = True
-        # Each bin holds half the doubt of the one before.
-        doubt = np.maximum(1 - self.probabilities[rows].max(axis=1), 2.0 ** (0.5 - rules.confidence_bins))
-        confidence = (-np.log2(doubt)).astype(np.int64) * (used > 0)
-        return AgentState((self.objects.kinds[rows] * MAX_BINS + confidence) << MAX_DESCRIPTORS | used, allowed, prices)
+            allowed[stuck, cheapest[stuck]] = True
+        confidence = self._confidence(self.probabilities[rows]).astype(np.int64) * (used > 0)
+        keys = (self.objects.kinds[rows] * MAX_BINS + confidence) << MAX_DESCRIPTORS | spent
+        return AgentState(keys, allowed, prices)
+
+    def _confidence(self, probabilities: np.ndarray) -> np.ndarray:
+        """Its whole part is the bin: each has half the doubt of the last, or an equal step in the answer's lead."""
+        bins = self.rules.confidence_bins
+        if self.worth is None:
+            return -np.log2(np.maximum(1 - probabilities.max(axis=1), 2.0 ** (0.5 - bins)))
+        second, best = np.partition(self.worth(probabilities), -2, axis=1)[:, -2:].T
+        return np.minimum(2 * bins * (best - second), bins - 1)
 
     def apply(self, rows: np.ndarray, descriptors: np.ndarray) -> None:
         """Take in one more descriptor for each row, and end the episodes that reach a final state."""
@@ -127,7 +151,8 @@ class SelectionEpisodes:
         margins, self.elapsed[rows] = self.objects.apply(rows, descriptors, used)
         self.margins[rows, descriptors] = margins
         self.probabilities[rows] = softmax(weigh(self.weights[used], self.margins[rows]))
-        going = (used < len(self.weights) - 1) & (self.elapsed[rows] <= self.rules.time_limit)
+        going = (used | self.objects.missing[rows]) < len(self.weights) - 1
+        going &= self.elapsed[rows] <= self.rules.time_limit
         if self.rules.rejects:
             self.candidates[rows] &= margins >= 0
             going &= self.candidates[rows].sum(axis=1) > 1
@@ -135,8 +160,9 @@ class SelectionEpisodes:
 
     @property
     def answers(self) -> np.ndarray:
-        """(B,) the likeliest of the candidates, or of all classes where none is left."""
-        return (self.probabilities + 2 * self.candidates).argmax(axis=1)
+        """(B,) the likeliest or worthiest of the candidates, or of all classes where none is left."""
+        worth = self.probabilities if self.worth is None else self.worth(self.probabilities)
+        return (worth + 2 * self.candidates).argmax(axis=1)
 
     def rewards(self, credit: np.ndarray) -> np.ndarray:
         """(B,) the (B, C) credit for the answer, times the share of the time that is left (section 3.2.1)."""

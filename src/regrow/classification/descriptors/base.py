@@ -1,11 +1,13 @@
 """What every descriptor is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
 from regrow.classification.descriptors.keypoints import KEYPOINT_KINDS
 from regrow.classification.descriptors.neighbourhoods import Neighbourhoods
+from regrow.classification.phrases import Phrases
 from regrow.classification.shape import Shape, require_multiple
 from regrow.errors import require_choice
 
@@ -14,6 +16,17 @@ class Descriptor(ABC):
     """Built by `regrow.parts.build` from a plain spec. A global descriptor subclasses this directly."""
 
     size: int  # D
+    needs = ""  # what it takes beyond the object's points, if `applies` can be false
+    optional: tuple[
+        slice, ...
+    ] = ()  # parts of the vector that are 0 for some scans, and that a network must do without
+
+    def applies(self, shape: Shape) -> bool:
+        return True
+
+    def untrained(self, classes: Sequence[str], phrases: Phrases | None) -> np.ndarray | None:
+        """The (D, C) map to logits that a network starts from, if the vector tells of classes by itself."""
+        return None
 
     @abstractmethod
     def __call__(self, shape: Shape) -> np.ndarray:

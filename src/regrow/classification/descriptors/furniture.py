@@ -93,14 +93,14 @@ def _body(shape: Shape) -> Body:
     )
 
 
-def _bins(values: np.ndarray, centres: ArrayLike) -> np.ndarray:
+def bins_around(values: np.ndarray, centres: ArrayLike) -> np.ndarray:
     """(bins, n): each value shared between the two nearest centres."""
     count = np.size(centres)
     return soft_bins(np.interp(values, centres, (np.arange(count) + 0.5) / count), count)  # type: ignore[arg-type]
 
 
 def _even(values: np.ndarray, count: int) -> np.ndarray:
-    return _bins(values, np.linspace(0, 1, count))
+    return bins_around(values, np.linspace(0, 1, count))
 
 
 def _means(bins: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -118,10 +118,15 @@ def _size(body: Body) -> list[np.ndarray]:
 
 
 def _elevation(body: Body) -> list[np.ndarray]:
-    heights = _bins(body.base + body.place[2] * body.sides[2], LEVELS)
+    heights = bins_around(body.base + body.place[2] * body.sides[2], LEVELS)
     base, top = np.clip([body.base, body.base + body.sides[2]], 0, 3)
     ends = np.array([2 * np.sqrt(base), 1.6 * top])
-    return [ends, 2.5 * _bins(np.array([base]), BASES)[:, 0], 7 * _shares(heights, body.level), 3 * _shares(heights)]
+    return [
+        ends,
+        2.5 * bins_around(np.array([base]), BASES)[:, 0],
+        7 * _shares(heights, body.level),
+        3 * _shares(heights),
+    ]
 
 
 def _profile(body: Body) -> list[np.ndarray]:
@@ -146,8 +151,8 @@ def _surface(body: Body) -> list[np.ndarray]:
         10 * _means(_even(body.place[2], 3), np.array([body.rough, body.thin])).ravel(),
         9 * np.append(np.quantile(body.rough, [0.1, 0.5, 0.9]), np.quantile(body.thin, [0.5, 0.9])),
         np.log([body.gap, len(z)]) * (2, 1),
-        7 * _shares(_bins(np.degrees(np.arcsin(z)), (4, 15, 35, 55, 75, 86))),
-        5 * _shares(_bins(np.degrees(np.arctan2(y, x)), (4, 20, 45, 70, 86)), body.upright),
+        7 * _shares(bins_around(np.degrees(np.arcsin(z)), (4, 15, 35, 55, 75, 86))),
+        5 * _shares(bins_around(np.degrees(np.arctan2(y, x)), (4, 20, 45, 70, 86)), body.upright),
     ]
 
 
@@ -207,13 +212,16 @@ def _pairs(body: Body) -> list[np.ndarray]:
     across, length = np.hypot(*line[:2]), np.linalg.norm(line, axis=0) + 1e-6
     first, second = ((body.normals * body.signs).take(rows, axis=1) for rows in (lower, upper))
     slants = np.abs([(first * line).sum(axis=0), (second * line).sum(axis=0)]) / length
-    in_box = _bins(across / np.hypot(*body.sides[:2]), (0.05, 0.2, 0.4, 0.7)), _bins(step[2], (0, 0.12, 0.4, 0.8))
-    in_metres = _bins(across, (0.05, 0.25, 0.6, 1.3)), _bins(line[2], (0, 0.12, 0.4, 0.9))
+    in_box = (
+        bins_around(across / np.hypot(*body.sides[:2]), (0.05, 0.2, 0.4, 0.7)),
+        bins_around(step[2], (0, 0.12, 0.4, 0.8)),
+    )
+    in_metres = bins_around(across, (0.05, 0.25, 0.6, 1.3)), bins_around(line[2], (0, 0.12, 0.4, 0.9))
     angles = (
-        _bins(length / np.linalg.norm(body.sides), (0.06, 0.22, 0.55)),
-        _bins(np.abs((first * second).sum(axis=0)), (0.15, 0.8, 0.99)),
-        _bins(slants.min(axis=0), (0.03, 0.3, 0.8)),
-        _bins(slants.max(axis=0), (0.05, 0.4, 0.9)),
+        bins_around(length / np.linalg.norm(body.sides), (0.06, 0.22, 0.55)),
+        bins_around(np.abs((first * second).sum(axis=0)), (0.15, 0.8, 0.99)),
+        bins_around(slants.min(axis=0), (0.03, 0.3, 0.8)),
+        bins_around(slants.max(axis=0), (0.05, 0.4, 0.9)),
     )
     histograms = joint_histogram(*ends, *in_box), joint_histogram(*ends, *in_metres), joint_histogram(*angles)
     return [factor * values for factor, values in zip((15.5, 11, 19), histograms, strict=True)]
@@ -229,6 +237,8 @@ class Furniture(Descriptor):
     size = 511
 
     def __call__(self, shape: Shape) -> np.ndarray:
-        body = _body(shape)
+        return shape.shared("furniture", lambda: self._describe(_body(shape)))
+
+    def _describe(self, body: Body) -> np.ndarray:
         parts = (_size, _elevation, _profile, _surface, _outline, _side_view, _planes, _roundness, _pairs)
         return np.concatenate([values for part in parts for values in part(body)], dtype=np.float32)

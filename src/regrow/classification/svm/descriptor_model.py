@@ -34,6 +34,8 @@ class Encoder:
         self.poses = descriptor.poses if isinstance(descriptor, PosedDescriptor) else np.arange(self.size)[None]
 
     def __call__(self, shape: Shape) -> np.ndarray:
+        if not self.descriptor.applies(shape):
+            return np.zeros(self.size, np.float32)
         values = self.descriptor(shape)
         return self.count_words(word_rows(values)) if isinstance(self.descriptor, LocalDescriptor) else values
 

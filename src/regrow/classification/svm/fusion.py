@@ -10,6 +10,7 @@ MAX_DESCRIPTORS = 16
 PRIOR = 2.0  # objects' worth of belief that all descriptors count alike
 NEWTON_STEPS, SHARPNESS = 6, (0.1, 50.0)
 BLOCK = 1 << 18  # logits at a time
+ENOUGH = 100  # objects to calibrate a set on
 
 
 def members(sets: np.ndarray | int, descriptors: int) -> np.ndarray:
@@ -25,6 +26,38 @@ def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
 def weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     """(..., C) sums of (..., D, C) values under (..., D) weights."""
     return (weights[..., None, :] @ values)[..., 0, :]
+
+
+def rows_for(used: int, missing: np.ndarray, descriptors: int) -> np.ndarray:
+    """The objects that a set is judged by: those that have just these descriptors, or else all that have them."""
+    exact, having = np.flatnonzero(missing == 2**descriptors - 1 - used), np.flatnonzero(missing & used == 0)
+    return exact if len(exact) >= ENOUGH else having if len(having) else np.arange(len(missing))
+
+
+def fit_product(
+    margins: np.ndarray, labels: np.ndarray, missing: np.ndarray, unit: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `fit_weights`, for logits divided by `unit`: the likeliest product of experts (Hinton 2002)."""
+    from scipy.optimize import minimize
+
+    def loss(weights: np.ndarray, outputs: np.ndarray, true: np.ndarray) -> tuple[float, np.ndarray]:
+        """Of (k, N, C) outputs, with their (k,) sums for the true classes."""
+        logits = np.tensordot(weights, outputs, 1)
+        top = logits.max(axis=1, keepdims=True)
+        odds = np.exp(logits - top)
+        totals, off = odds.sum(axis=1, keepdims=True), weights - 1 / len(weights)
+        value = (top + np.log(totals)).sum() - weights @ true + PRIOR * off @ off
+        return value / len(top), (np.tensordot(outputs, odds / totals) - true + 2 * PRIOR * off) / len(top)
+
+    descriptors = margins.shape[1]
+    weights, losses = np.zeros((2**descriptors, descriptors)), np.full(2**descriptors, np.log(margins.shape[2]))
+    for used, inside in enumerate(members(np.arange(1, len(weights)), descriptors), 1):
+        rows, count = rows_for(used, missing, descriptors), int(inside.sum())
+        outputs = unit * margins[rows][:, inside].transpose(1, 0, 2).astype(np.float64, order="C")
+        known = outputs, outputs[:, np.arange(len(rows)), labels[rows]].sum(axis=1)
+        found = minimize(loss, np.full(count, 1 / count), known, jac=True, bounds=[(1e-3, 10)] * count, tol=1e-5)
+        weights[used, inside], losses[used] = unit * found.x, found.fun
+    return weights.astype(np.float16), losses.astype(np.float32)
 
 
 def fit_weights(margins: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

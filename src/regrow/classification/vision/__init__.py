@@ -1,0 +1,1 @@
+"""Names from pictures: views of an object, and the image and text model that describes them."""
