@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from regrow.cli.arguments import Parser
 from regrow.cli.jobs import Labeller, add_outputs, run_jobs
-from regrow.cli.settings import add_frame, add_naming
+from regrow.cli.settings import add_frame, add_naming, naming
 
 if TYPE_CHECKING:
     from regrow.cloud import Cloud
@@ -37,14 +37,14 @@ def _labeller(options: argparse.Namespace) -> Labeller:
     from regrow.segmentation.labelled import labelled_result, named
 
     parse_frame(options.up, options.unit)
-    classifier = None
-    if options.name or options.classifier:
-        from regrow.classification.classifier import Classifier
+    namer = None
+    if any((asked := naming(options)).values()) or options.classes is not None:
+        from regrow.segmentation.naming import Namer
 
-        classifier = Classifier.load(options.classifier)
+        namer = Namer(options.classifier, asked["vision"], asked["classes"])
 
     def label(cloud: "Cloud") -> tuple["Cloud", "Segmentation"]:
         cloud, result = labelled_result(cloud, options.field, options.up, options.unit)
-        return cloud, result if classifier is None else named(cloud, result, classifier)
+        return cloud, result if namer is None else named(cloud, result, namer)
 
     return label

@@ -3,7 +3,7 @@
 import argparse
 import gc
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from regrow.cli.arguments import Parser
 
@@ -20,6 +20,16 @@ def add_naming(parser: Parser) -> None:
     add = parser.add_argument_group("names").add_argument
     add("--name", action="store_true", help="name the objects: chair_01, table_01, ...")
     add("--classifier", type=Path, metavar="RUN", help="name the objects with this one, not the bundled one")
+    add("--vision", action="store_true", help="name them from pictures too; downloads a model of 1.5 GB once")
+    add("--vision-model", type=Path, metavar="FOLDER", help="--vision, with that model in this folder")
+    words = 'the only names to give, such as chair,guitar,"fire extinguisher"; new words need --vision'
+    add("--classes", metavar="A,B,C", help=words)
+
+
+def naming(options: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `regrow.segment` that the options of `add_naming` stand for."""
+    name, vision = options.classifier or options.name, options.vision_model or options.vision
+    return {"name": name, "vision": vision, "classes": options.classes}
 
 
 def add_frame(parser: Parser) -> None:
@@ -47,4 +57,4 @@ def load_segmenter(options: argparse.Namespace) -> "Segmenter":
     gc.freeze()
     gc.enable()
     settings = {name: getattr(options, name) for name in ("model", "detail", "up", "unit", "resolution")}
-    return Segmenter(**settings, name=options.classifier or options.name)
+    return Segmenter(**settings, **naming(options))

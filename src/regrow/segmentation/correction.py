@@ -85,7 +85,7 @@ class CorrectableScan:
         points = self.source.points
         result = replace(nodes.result(points, patch_labels, np.empty(0, int)), seeds=None)
         result = _renumbered(result, used, labels.max() + 1 + spare)
-        return self.source.carry_back(result if self.name is None else self.name(points.xyz, result))
+        return self.source.carry_back(result if self.name is None else self.name(points, result))
 
     def following(self, hints: Hints) -> Segmentation:
         """The result that honours hints on the scan's own rows, even on two in one voxel or on one that has none."""

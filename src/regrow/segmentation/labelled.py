@@ -14,13 +14,14 @@ from regrow.io.columns import find_names, plain_name, warn
 from regrow.io.gltf.reader import SEGMENTS
 from regrow.io.labels import LABEL_NAMES, unpainted, whole_numbers
 from regrow.io.legends import LEGENDS
+from regrow.io.mesh.colours import colours_at
 from regrow.io.usable import usable_points
 from regrow.objects import members, stretched, with_face_labels
 from regrow.preprocessing.framing import ScanOptions, frame_scan
 from regrow.result import Frame, Segmentation
 
 if TYPE_CHECKING:
-    from regrow.classification.classifier import Classifier
+    from regrow.segmentation.naming import Namer
 
 SAMPLE = 200_000  # points that the frame and the kinds are judged from
 FLAT = 0.04  # metres within which most of a floor, ceiling or wall lies around its plane
@@ -64,13 +65,16 @@ def labelled_result(
     return cloud, replace(result, kinds=known, classes=classes, frame=frame)
 
 
-def named(cloud: Cloud, result: Segmentation, classifier: "Classifier") -> Segmentation:
+def named(cloud: Cloud, result: Segmentation, namer: "Namer") -> Segmentation:
     """The result with new classes. A mesh is named by points spread over it."""
-    from regrow.segmentation.naming import name_segments
-
     cloud, alike, _ = stretched(cloud, result)
-    surface, labels = _surface(cloud, result, 5 * SAMPLE)
-    alike = name_segments(surface.xyz, replace(alike, labels=labels), classifier)
+    if cloud.faces is not None and result.face_labels is not None:
+        xyz, face, weights = sample_faces(cloud.xyz, cloud.faces, 5 * SAMPLE)
+        points = Cloud(xyz, rgb=colours_at(cloud, face, weights), metadata=cloud.metadata)
+        alike = namer(points, replace(alike, labels=result.face_labels[face]), (cloud, face))
+    else:
+        points, labels = _surface(cloud, result, 5 * SAMPLE)
+        alike = namer(points, replace(alike, labels=labels))
     return replace(
         result, classes=alike.classes, class_confidences=alike.class_confidences, vocabulary=alike.vocabulary
     )

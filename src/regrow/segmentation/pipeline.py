@@ -1,11 +1,10 @@
 """A cloud or mesh in, one label per point and per face out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from regrow.cloud import Cloud
@@ -21,8 +20,9 @@ from regrow.segmentation.selection import select
 
 if TYPE_CHECKING:
     from regrow.segmentation.correction import CorrectableScan, Hints
+    from regrow.segmentation.naming import Namer
 
-Namer = Callable[[np.ndarray, Segmentation], Segmentation]
+Naming = Callable[[Cloud, Segmentation], Segmentation]
 
 
 def find_nodes(cloud: Cloud, agent: Agent, options: ScanOptions) -> Nodes:
@@ -33,11 +33,11 @@ def find_nodes(cloud: Cloud, agent: Agent, options: ScanOptions) -> Nodes:
     return preprocessing.merge(parts, options)
 
 
-def segment_points(cloud: Cloud, agent: Agent, options: ScanOptions, name: Namer | None = None) -> Segmentation:
+def segment_points(cloud: Cloud, agent: Agent, options: ScanOptions, name: Naming | None = None) -> Segmentation:
     """The method: frame, oversegment, merge, select, name."""
     nodes = find_nodes(cloud, agent, options)
     result = nodes.result(cloud, *select(agent, nodes))
-    return result if name is None else name(cloud.xyz, result)
+    return result if name is None else name(cloud, result)
 
 
 def segment(
@@ -52,6 +52,8 @@ def segment(
     unit: str | float | None = None,
     resolution: float | None = None,
     name: bool | str | Path = False,
+    vision: bool | str | Path = False,
+    classes: Sequence[str] | None = None,
     hints: "Hints | None" = None,
 ) -> Segmentation:
     """Split (N, 3) points, in any unit and at any offset, into segments. The same input gives the same labels.
@@ -67,10 +69,14 @@ def segment(
         unit: m, cm, mm, in, ft, or the metres per unit.
         resolution: The voxel size in metres.
         name: True to name the objects with the bundled classifier, or the run folder or model file of another.
+        vision: True to name them from pictures too, with a model that is downloaded once, or that model's folder.
+        classes: The only names to give. Words that the classifier does not know need `vision`.
         hints: Pairs (row, thing). Rows with the same thing share a segment, and rows with different ones do not.
     """
     cloud = as_cloud(xyz, normals, rgb, faces)
-    segmenter = Segmenter(model, detail=detail, up=up, unit=unit, resolution=resolution, name=name)
+    segmenter = Segmenter(
+        model, detail=detail, up=up, unit=unit, resolution=resolution, name=name, vision=vision, classes=classes
+    )
     return segmenter(cloud) if hints is None else segmenter.open(cloud).following(hints)
 
 
@@ -86,15 +92,18 @@ class Segmenter:
         unit: str | float | None = None,
         resolution: float | None = None,
         name: bool | str | Path = False,
+        vision: bool | str | Path = False,
+        classes: Sequence[str] | None = None,
     ) -> None:
         self.options = ScanOptions(as_direction(up), unit, resolution, detail)
         self.agent = _bundled() if model is None else model if isinstance(model, Agent) else Agent.load(model)
         self.agent.task.preprocessing.check_options(self.options)
-        self.namer = _namer(name) if name else None
+        self.namer = _namer(name, vision, classes)
 
     def __call__(self, cloud: Cloud) -> Segmentation:
         source = ScanPoints(cloud, self.agent.task.preprocessing.oversegmentation, self.options)
-        return source.carry_back(segment_points(source.points, self.agent, source.options, self.namer)).without_empty()
+        result = segment_points(source.points, self.agent, source.options, self._naming(source))
+        return source.carry_back(result).without_empty()
 
     def open(self, cloud: Cloud) -> "CorrectableScan":
         """Segment a scan, and keep what is needed to correct the result."""
@@ -104,14 +113,20 @@ class Segmenter:
         nodes = find_nodes(source.points, self.agent, source.options)
         if not isinstance(nodes, RegionNodes):
             raise RegrowError("corrections need a model with a merger: the bundled one, or one of env=regions")
-        return CorrectableScan(source, nodes, select(self.agent, nodes)[0], self.namer)
+        return CorrectableScan(source, nodes, select(self.agent, nodes)[0], self._naming(source))
+
+    def _naming(self, source: ScanPoints) -> Naming | None:
+        surface = source.sample and (source.usable.points, source.sample.face)
+        return self.namer and partial(self.namer, surface=surface)
 
 
-def _namer(model: bool | str | Path) -> Namer:
-    from regrow.classification.classifier import Classifier  # a run without names does without these imports
-    from regrow.segmentation.naming import name_segments
+def _namer(name: bool | str | Path, vision: bool | str | Path, classes: Sequence[str] | None) -> "Namer | None":
+    """Any of the three asks for names."""
+    if not (name or vision or classes is not None):
+        return None
+    from regrow.segmentation.naming import Namer  # a run without names does without this import
 
-    return partial(name_segments, model=Classifier.load(model if isinstance(model, str | Path) else None))
+    return Namer(name if isinstance(name, str | Path) else None, vision, classes)
 
 
 @cache
