@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from plain.classification import paper_episode
 from regrow.classification.agent.costs import Costs
 from regrow.classification.agent.episodes import Recorded, Rules, SelectionEpisodes
+from regrow.classification.agent.naming_rule import NamingRule
 from regrow.classification.agent.q_training import QTraining
 from regrow.classification.agent.qtable import QTable
 from regrow.classification.svm.fusion import fit_weights, members
@@ -89,3 +91,25 @@ def test_an_agent_that_may_stop_starts_only_what_fits_but_always_answers():
         objects = Recorded(np.zeros((1, 3, 2)), np.zeros(1, int), np.ones(1), costs)
         episode = SelectionEpisodes(replace(ADAPTIVE, time_limit=limit), weights, costs, objects, 2)
         assert episode.play(lambda state: (state.allowed * np.arange(1, 5)).argmax(axis=1)).used[0] == used
+
+
+def test_a_missing_descriptor_is_never_applied():
+    costs, weights = plain_costs((1, 20, 30)), members(np.arange(8), 3).astype(np.float32)
+    missing = np.array([0b000, 0b010, 0b011])
+    objects = Recorded(np.zeros((3, 3, 2)), np.zeros(3, int), np.ones(3), costs, missing)
+    for limit, used in ((1, [0b111, 0b101, 0b100]), (1e-6, [0b001, 0b001, 0b100])):
+        episode = SelectionEpisodes(replace(ADAPTIVE, time_limit=limit), weights, costs, objects, 2)
+        assert episode.play(lambda state: (state.allowed * np.arange(1, 5)).argmax(axis=1)).used.tolist() == used
+
+
+def test_an_agent_that_is_paid_for_names_looks_again_where_the_likeliest_class_is_not_sure_enough():
+    labels, faint = 1 + np.arange(200) % 2, np.arange(200) >= 150
+    right = np.eye(3, dtype=np.float32)[labels]
+    margins = np.stack([right * np.where(faint, 1, 6)[:, None], 6 * right], axis=1)
+    known = Known(labels, np.zeros((200, 8)), np.ones(200, int), margins, margins, np.zeros(200, int))
+    weights = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float32)
+    rules, table = replace(ADAPTIVE, confidence_bins=4, time_limit=0.3), QTable.empty().widened(2)
+    training = QTraining(rules, weights, plain_costs((1, 20)), known, partial(NamingRule(0.7, 1).worth, other=0))
+    list(training.train(table, np.random.default_rng(0)))
+    played = training.exploit(table)[0]
+    assert played.used.tolist() == np.where(faint, 0b11, 0b01).tolist() and (played.answers == labels).all()

@@ -13,6 +13,7 @@ data:
   vision_model: null  # a folder with the picture model; null for the hub's
   cache_dir: ${user_cache:}  # for segmented scenes and the pictures' embeddings; null turns the cache off
   pictured: {nyu: 0.9, scans: 0.2}  # the share of each source's true objects that a picture is taken of
+  leave_out: []  # classes not to learn
   scenes:
     nyu:
       validation_share: 0.1  # as for the segmenter, whose class head is too good on its own training frames

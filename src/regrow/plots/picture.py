@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.ndimage import uniform_filter
+from matplotlib.text import Text
+from scipy.ndimage import distance_transform_edt, find_objects, uniform_filter
 
-from regrow.cloud import Cloud
+from regrow.cloud import KINDS, NONE, Cloud
 from regrow.errors import require_choice
 from regrow.io.atomic import atomic_write
 from regrow.io.palette import segment_colours
@@ -21,11 +23,15 @@ VIEWS = {"above": EYE, "below": (122.0, -30.0), "plan": (-90.0, 90.0)}  # the ey
 MAX_DRAWN = 300_000
 PIXELS = 1400  # along a view's longer side
 BORDER = 8  # pixels
+SMALLEST_NAMED, MOST_NAMED = 60, 300  # pixels that an object must cover to get its name, and names in a view
 LIGHT = np.array([-0.66, -0.25, -0.71])  # towards the lamp, in the camera's frame
 
 
 def save_result_picture(path: Path, cloud: Cloud, result: Segmentation, title: str = "") -> None:
-    """Write a PNG of a segmented cloud or mesh: cut open from above, in plan, and in the scan's colours if any."""
+    """Write a PNG of a segmented cloud or mesh: cut open from above, in plan, and in the scan's colours if any.
+
+    Named objects carry their class.
+    """
     room = Cutaway.of(cloud, result, MAX_DRAWN)
     colours = _colours(room)
     panels = {"above": ("From above", colours, room.eye), "plan": ("Plan", colours, VIEWS["plan"])}
@@ -35,14 +41,22 @@ def save_result_picture(path: Path, cloud: Cloud, result: Segmentation, title: s
         panels["other"] = ("As scanned", room.rgb, room.eye)
     figure = Figure(figsize=(16, 9), dpi=110, layout="constrained", facecolor="white")
     axes = figure.subplot_mosaic([["above", "other"], ["above", "plan"]], width_ratios=[2, 1])
+    names = {}
     for name, (caption, paint, eye) in panels.items():
-        _show(axes[name], render(room, paint, *eye))
+        image, labels = _rendered(room, paint, *eye)
+        _show(axes[name], image)
+        if result.classes and paint is colours:
+            names[name] = _write_names(axes[name], labels, result.classes, 9 if name == "above" else 6.5)
         axes[name].set_title(caption, color="0.35")
     # A file name that is not valid UTF-8 holds surrogates, which the font renderer refuses.
     figure.suptitle(title.encode(errors="replace").decode(), fontsize=16, parse_math=False, usetex=False)
     if result.kinds:
         counts = sorted(Counter(result.kinds).items(), key=lambda item: -item[1])
         figure.supxlabel("     ".join(f"{count} {kind}{'s' * (count != 1)}" for kind, count in counts), color="0.35")
+    if any(names.values()):
+        figure.draw_without_rendering()
+        for texts in names.values():
+            _spread_out(texts)
     with atomic_write(Path(path)) as file:
         figure.savefig(file, format="png", metadata={"Software": "regrow"})
 
@@ -70,12 +84,46 @@ def _show(axes: Axes, image: np.ndarray) -> None:
     axes.set_axis_off()
 
 
+def _write_names(axes: Axes, labels: np.ndarray, classes: list[str], size: float) -> list[Text]:
+    """Put each class deep inside what an (H, W) image of labels shows of its object. The largest come first."""
+    areas, boxes = np.bincount(labels.ravel() + 1)[1:], find_objects(labels + 1)
+    named = [at for at in np.argsort(-areas, kind="stable") if areas[at] >= SMALLEST_NAMED and classes[at] not in KINDS]
+    box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
+    style: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "usetex": False, "in_layout": False}
+    texts = []
+    for segment in named[:MOST_NAMED]:
+        rows, columns = boxes[segment]
+        depth = distance_transform_edt(np.pad(labels[rows, columns] == segment, 1))
+        row, column = np.unravel_index(depth.argmax(), depth.shape)
+        place = columns.start + column - 1, rows.start + row - 1
+        texts.append(axes.annotate(classes[segment], place, (0, 0), textcoords="offset points", size=size, bbox=box, **style))
+    return texts
+
+
+def _spread_out(texts: list[Text]) -> None:
+    """A name that would cover an earlier one moves a line up or down, or else is left out."""
+    taken: list[Any] = []
+    for text in texts:
+        for lines in (0, 1, -1):
+            text.set_y(1.5 * lines * float(text.get_fontsize()))
+            if not (extent := text.get_window_extent().padded(1.5)).count_overlaps(taken):
+                taken.append(extent)
+                break
+        else:
+            text.remove()
+
+
 def render(room: Cutaway, colours: np.ndarray, azimuth: float, elevation: float) -> np.ndarray:
     """Return an (H, W, 3) uint8 orthographic view on white, given (K, 3) uint8 colours and angles in degrees."""
+    return _rendered(room, colours, azimuth, elevation)[0]
+
+
+def _rendered(room: Cutaway, colours: np.ndarray, azimuth: float, elevation: float) -> tuple[np.ndarray, np.ndarray]:
+    """That view, and the (H, W) label of each pixel."""
     frame = camera(azimuth, elevation)
     shown = room.unobstructed(-frame[:, 2])
     if not shown.any():
-        return np.full((PIXELS, PIXELS, 3), 255, dtype=np.uint8)
+        return np.full((PIXELS, PIXELS, 3), 255, dtype=np.uint8), np.full((PIXELS, PIXELS), NONE)
 
     seen, normals, radii = room.xyz[shown] @ frame, room.normals[shown] @ frame, room.radii[shown]
     normals *= np.where(normals[:, 2:] > 0, -1, 1)
@@ -91,7 +139,7 @@ def render(room: Cutaway, colours: np.ndarray, azimuth: float, elevation: float)
     image = np.full((*shape, 3), 255, dtype=np.uint8)
     lit = (colours[shown] * (0.74 + 0.32 * normals @ LIGHT).clip(0.74, 1)[:, None]).astype(np.float32)
     image[covered] = lit[nearest[covered]] * _eye_dome(depth, np.median(radii) * scale)[covered, None]
-    return image
+    return image, np.where(covered, room.labels[shown][nearest], NONE)
 
 
 @kernel

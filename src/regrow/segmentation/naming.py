@@ -1,7 +1,7 @@
 """Give each object of a result its class: `regrow segment --name`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -73,13 +73,14 @@ class Namer:
             self.first = self.classifier.needing("pictures")[:1]  # the agent cannot know which object is such a one
 
     def __call__(
-        self, cloud: Cloud, result: Segmentation, surface: tuple[Cloud, np.ndarray] | None = None
+        self, cloud: Cloud, result: Segmentation, surface: tuple[Cloud, np.ndarray] | None = None, only: Collection[int] | None = None
     ) -> Segmentation:
-        """`surface` is that of `ScannedRoom`."""
+        """`surface` is that of `ScannedRoom`. With `only`, all other segments keep their kind as their class."""
         progress("naming the objects")
         rule, kinds = self.classifier.naming, list(result.kinds or [UNNAMED] * result.segments)
         classes, confidences = list(kinds), np.array([0 if kind == UNNAMED else np.nan for kind in kinds], np.float32)
-        room, segments = ScannedRoom(cloud, result, self.pictures, surface), nameable(result, rule.structure < 1)
+        room = ScannedRoom(cloud, result, self.pictures, surface)
+        segments = [segment for segment in nameable(result, rule.structure < 1) if only is None or segment in only]
         if self.pictures is not None and not room.coloured:
             warn("the scan has no colour, so --vision sees only shaded surfaces")
         for done, segment in enumerate(segments):

@@ -149,11 +149,12 @@ class RoomExamples:
     def read(self, console: Console) -> list[Example]:
         """The validation scenes give the objects that are held out."""
         examples: list[Example] = []
+        left_out = self.data.get("leave_out") or ()
         for name, source in self.sources.items():
             for held_out, entries in enumerate((source.entries("train"), source.entries("validation"))):
                 with counting(console, f"{name}, {'validation' if held_out else 'training'}", len(entries)) as tick:
                     for found in self.of_source(name, entries, bool(held_out)):
-                        examples += found
+                        examples += [example for example in found if example.label not in left_out]
                         tick()
         return examples
 
