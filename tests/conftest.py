@@ -19,7 +19,9 @@ def private_caches(tmp_path_factory):
     """Keep what the tests cache out of the user's folders."""
     folder = tmp_path_factory.mktemp("cache")
     # The picture model is too large to download for each run.
-    os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "huggingface")))
+    os.environ.setdefault(
+        "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "huggingface"))
+    )
     for name in ("XDG_CACHE_HOME", "WANDB_CACHE_DIR", "WANDB_DATA_DIR", "WANDB_CONFIG_DIR"):
         os.environ[name] = str(folder)
 

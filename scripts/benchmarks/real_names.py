@@ -110,7 +110,10 @@ def agent(options):
         wrong = ~right & (played.answers != classes.index(OTHER))
         return np.array([1000 * played.elapsed.mean(), right.mean(), wrong.mean()])
 
-    ours, fixed = score(model.table.greedy), np.array([score(fixed_order(each)) for each in range(1, len(model.weights))])
+    ours, fixed = (
+        score(model.table.greedy),
+        np.array([score(fixed_order(each)) for each in range(1, len(model.weights))]),
+    )
     # A fixed order can use up any time by giving a dearer set to some of the objects, whichever they are.
     cheaper, dearer = fixed[fixed[:, 0] <= ours[0]], fixed[fixed[:, 0] > ours[0]]
     mixed = [low + (high - low) * (ours[0] - low[0]) / (high[0] - low[0]) for low in cheaper for high in dearer]

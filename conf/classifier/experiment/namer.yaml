@@ -11,19 +11,22 @@ data:
   path: null
   model: null  # the segmenter: a run folder, a model file or zoo/NAME; null is the bundled one
   vision_model: null  # a folder with the picture model; null for the hub's
-  cache_dir: ${user_cache:}  # for segmented scenes and the pictures' embeddings; null turns the cache off
-  pictured: {nyu: 0.9, scans: 0.2}  # the share of each source's true objects that a picture is taken of
+  cache_dir: ${user_cache:}  # for each scene's examples and the pictures' embeddings; null turns the cache off
   leave_out: []  # classes not to learn
+  # Of each source. cut: the training scenes that the segmenter cuts objects from; all give their true objects.
+  # pictured: the true objects that get one picture. pictured_held_out: the validation segments that get every one.
+  shares:
+    nyu: {cut: 0.4, pictured: 0.7, pictured_held_out: 0.7}
+    scans: {cut: 0.15, pictured: 0.15, pictured_held_out: 0.3}
   scenes:
     nyu:
       validation_share: 0.1  # as for the segmenter, whose class head is too good on its own training frames
     scans:
-      train: 180
-      validation: 12
-      shares: {phone: 0.3, headset: 0.2, frame: 0.0, laser: 0.2, room: 0.3, view: 0.0, table: 0.0, sparse: 0.0}
+      train: 260
+      validation: 20
     furniture:
-      train: 150
-      validation: 12
+      train: 200
+      validation: 24
       procedural: 0.6
 descriptors:
   furniture:

@@ -96,7 +96,9 @@ def _write_names(axes: Axes, labels: np.ndarray, classes: list[str], size: float
         depth = distance_transform_edt(np.pad(labels[rows, columns] == segment, 1))
         row, column = np.unravel_index(depth.argmax(), depth.shape)
         place = columns.start + column - 1, rows.start + row - 1
-        texts.append(axes.annotate(classes[segment], place, (0, 0), textcoords="offset points", size=size, bbox=box, **style))
+        texts.append(
+            axes.annotate(classes[segment], place, (0, 0), textcoords="offset points", size=size, bbox=box, **style)
+        )
     return texts
 
 

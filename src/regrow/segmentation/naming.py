@@ -73,7 +73,11 @@ class Namer:
             self.first = self.classifier.needing("pictures")[:1]  # the agent cannot know which object is such a one
 
     def __call__(
-        self, cloud: Cloud, result: Segmentation, surface: tuple[Cloud, np.ndarray] | None = None, only: Collection[int] | None = None
+        self,
+        cloud: Cloud,
+        result: Segmentation,
+        surface: tuple[Cloud, np.ndarray] | None = None,
+        only: Collection[int] | None = None,
     ) -> Segmentation:
         """`surface` is that of `ScannedRoom`. With `only`, all other segments keep their kind as their class."""
         progress("naming the objects")

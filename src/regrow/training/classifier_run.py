@@ -96,7 +96,7 @@ def train_classifier(config: Config, run: RunFolder, console: Console) -> float:
         run.write_config({**config, **classifier.design})
         data = classifier.provenance["data"] | ({"folder": Path(config["data"]["path"]).name} if folder else {})
         if rooms is not None:
-            data |= {"scenes": list(rooms.sources), "segmenter": rooms.segmented.digest[:16]}
+            data |= {"scenes": list(rooms.sources), "segmenter": rooms.digest}
             if credits := rooms.credits():
                 write_table(run.path / "credits.csv", {key: [row[key] for row in credits] for key in credits[0]})
         classifier.provenance = provenance(run.commands(), data)

@@ -1,9 +1,10 @@
 """Objects in their rooms, for a classifier to learn from: as the segmenter cuts them, and as they truly are."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,91 +13,49 @@ from rich.console import Console
 
 from regrow.classification.examples import Example
 from regrow.classification.objects import make_shape
-from regrow.classification.settings import build_descriptor
-from regrow.classification.vision.picture_model import REVISION, PictureModel
-from regrow.cloud import KINDS, NONE, OBJECT, Cloud, Scene
+from regrow.classification.settings import build_descriptor, from_settings
+from regrow.classification.shape import Shape
+from regrow.cloud import KINDS, NONE, OBJECT, Scene
 from regrow.errors import RegrowError, require_between
-from regrow.io.atomic import atomic_write
 from regrow.parts import build
-from regrow.preprocessing.cache import Arrays, load_cached
+from regrow.preprocessing.framing import ScanOptions, frame_scan
 from regrow.result import Frame, Segmentation
 from regrow.scenes.generators.object_scans import ObjectScans
+from regrow.scenes.generators.seeded import SPLITS
 from regrow.scenes.sources import SceneEntry, SceneSource, Split, split_key
 from regrow.scenes.vocabulary import OTHER
 from regrow.segmentation.agent import FORMAT
 from regrow.segmentation.naming import nameable, placed_shape
 from regrow.segmentation.pipeline import Segmenter
 from regrow.segmentation.rooms import ScannedRoom
+from regrow.training.example_cache import CachedPictures, ExampleCache
 from regrow.training.settings import Config
 from regrow.training.terminal import counting
 
 PURE = 0.6  # of a segment's points in one class; with less it is a mixture, and so an `object`
 CRUMB, PART = 0.15, 0.3  # IoUs: below the first a segment is an `object`, and from the second it has its class
-SMALLEST = 120  # points of a true object
-SELDOM = 0.3  # true objects of no class, and true structure, are taken so much less often
-CHUNK = 16  # scenes in memory at a time
+SMALLEST, SMALLEST_PICTURED = 120, 300  # points of a true object
+SELDOM = 0.3  # true objects of no class are taken so much less often, and true structure less often again
+
+Load = Callable[[], Scene]
 
 
-class CachedPictures(PictureModel):
-    """Keeps each picture's vector in `cache_dir`, under a hash of its pixels."""
+@dataclass(frozen=True)
+class Shares:
+    """Of one source. conf/classifier/experiment/namer.yaml explains them."""
 
-    def __init__(self, folder: str | Path | None, cache_dir: Path | None) -> None:
-        super().__init__(folder)
-        self.cache_dir = cache_dir
+    cut: float = 1.0
+    pictured: float = 1.0
+    pictured_held_out: float = 1.0
 
-    def describe(self, picture: np.ndarray) -> np.ndarray:
-        if self.cache_dir is None:
-            return super().describe(picture)
-        path = (
-            self.cache_dir
-            / "pictures"
-            / f"{hashlib.sha256(REVISION.encode() + picture.tobytes()).hexdigest()[:32]}.npy"
-        )
-        with suppress(OSError, ValueError, EOFError):
-            return np.load(path).astype(np.float32)
-        vector = super().describe(picture).astype(np.float16)
-        with atomic_write(path) as file:
-            np.save(file, vector)
-        return vector.astype(np.float32)
+    def __post_init__(self) -> None:
+        for name, share in vars(self).items():
+            require_between(f"data.shares: {name}", share, 0.0, 1.0)
 
 
-class SegmentedScenes:
-    """Labelled scenes with their results, which are cached. Its text is part of the cache's key."""
-
-    def __init__(self, model: str | Path | None, cache_dir: Path | None) -> None:
-        self.model, self.cache_dir, self.segmenter = model, cache_dir, Segmenter(model)
-        self.digest = hashlib.sha256(FORMAT.locate(model).read_bytes()).hexdigest()
-
-    def __str__(self) -> str:
-        return f"segmented by {self.digest}"
-
-    def __call__(self, entries: list[SceneEntry]) -> Iterator[tuple[Scene, Segmentation]]:
-        for start in range(0, len(entries), CHUNK):
-            some = entries[start : start + CHUNK]
-            for entry, arrays in zip(
-                some, load_cached(some, _segmented, self, self.cache_dir, lambda: None), strict=True
-            ):
-                metadata = {"viewpoint": arrays["viewpoint"]} if "viewpoint" in arrays else {}
-                cloud = Cloud(arrays["xyz"].astype(np.float64), rgb=arrays.get("rgb"), metadata=metadata)
-                classes = dict(zip(arrays["numbers"].tolist(), arrays["classes"].tolist(), strict=True))
-                result = Segmentation(
-                    arrays["labels"],
-                    kinds=arrays["kinds"].tolist(),
-                    class_evidence=dict(zip(arrays["head"].tolist(), arrays["evidence"], strict=True)) or None,
-                    frame=Frame(arrays["rotation"], float(arrays["metres"])),
-                )
-                yield Scene(entry.name, cloud, arrays["instance"], arrays["structure"], classes), result
-
-
-def _segmented(scene: Scene, scenes: SegmentedScenes) -> Arrays:
-    result, cloud = scenes.segmenter(scene.cloud), scene.cloud
-    frame, evidence = result.frame or Frame(), result.class_evidence or {}
-    arrays = {"xyz": cloud.xyz, "rgb": cloud.rgb, "viewpoint": cloud.metadata.get("viewpoint")}
-    arrays |= {"instance": scene.instance, "structure": scene.structure, "labels": result.labels}
-    arrays |= {"numbers": list(scene.classes), "classes": list(scene.classes.values())}
-    arrays |= {"kinds": result.kinds or [OTHER] * result.segments, "rotation": frame.rotation, "metres": frame.metres}
-    arrays |= {"head": list(evidence), "evidence": list(evidence.values())}
-    return {name: np.asarray(values) for name, values in arrays.items() if values is not None}
+def _draws(*key: object) -> np.ndarray:
+    """Numbers from 0 to 1 that depend on the key alone."""
+    return np.frombuffer(split_key(key), np.uint16) / 2**16
 
 
 def segment_classes(scene: Scene, labels: np.ndarray, count: int) -> list[str | None]:
@@ -132,14 +91,23 @@ class RoomExamples:
 
     def __init__(self, data: Config, design: Mapping[str, Any]) -> None:
         self.data, self.settings = data, design["shape"]
-        self.sources: dict[str, SceneSource] = {name: build(spec, SceneSource) for name, spec in data["scenes"].items()}
+        self.sources: dict[str, SceneSource] = {
+            name: build(spec, SceneSource) for name, spec in data["scenes"].items() if spec is not None
+        }
+        self.shares = {
+            name: from_settings(Shares, f"data.shares.{name}", vars(Shares()) | shares)
+            for name, shares in (data.get("shares") or {}).items()
+        }
         self.descriptors = {name: build_descriptor(spec) for name, spec in design["descriptors"].items()}
         self.views = [name for name, descriptor in self.descriptors.items() if descriptor.needs == "pictures"]
-        for name, share in (data.get("pictured") or {}).items():
-            require_between(f"data.pictured.{name}", share, 0.0, 1.0)
-        self.cache_dir = Path(data["cache_dir"]).expanduser() if data.get("cache_dir") else None
-        self.pictures = CachedPictures(data.get("vision_model"), self.cache_dir) if self.views else None
-        self.segmented = SegmentedScenes(data.get("model"), self.cache_dir)
+        cache_dir = Path(data["cache_dir"]).expanduser() if data.get("cache_dir") else None
+        self.pictures = CachedPictures(data.get("vision_model"), cache_dir) if self.views else None
+        self.cache = ExampleCache(cache_dir, design)
+        self.digest = hashlib.sha256(FORMAT.locate(data.get("model")).read_bytes()).hexdigest()[:16]
+
+    @cached_property
+    def segmenter(self) -> Segmenter:
+        return Segmenter(self.data.get("model"))
 
     def credits(self) -> list[dict[str, str]]:
         splits: tuple[Split, ...] = ("train", "validation")
@@ -153,58 +121,59 @@ class RoomExamples:
         for name, source in self.sources.items():
             for held_out, entries in enumerate((source.entries("train"), source.entries("validation"))):
                 with counting(console, f"{name}, {'validation' if held_out else 'training'}", len(entries)) as tick:
-                    for found in self.of_source(name, entries, bool(held_out)):
-                        examples += [example for example in found if example.label not in left_out]
+                    for entry in entries:
+                        examples += [
+                            each for each in self.of(name, entry, bool(held_out)) if each.label not in left_out
+                        ]
                         tick()
         return examples
 
-    def of_source(self, name: str, entries: list[SceneEntry], held_out: bool) -> Iterator[list[Example]]:
-        if isinstance(self.sources[name], ObjectScans):
-            yield from self._alone(name, entries, held_out)
-            return
-        share = (self.data.get("pictured") or {}).get(name, 0.0)
-        for scene, result in self.segmented(entries):
-            yield [*self._cut(scene, result, held_out), *(() if held_out else self._true(scene, result, share))]
+    def of(self, source: str, entry: SceneEntry, held_out: bool) -> list[Example]:
+        """Only the cut objects depend on the segmenter, so all others stay in the cache for the next one."""
+        if isinstance(self.sources[source], ObjectScans):
+            if entry.name.startswith(f"{OTHER}/procedural"):  # among them pictures, rugs and boxes, which have a class
+                return []
+            options = {key: value for key, value in self.data["scenes"][source].items() if key not in SPLITS}
+            entry = replace(entry, options=str(options))
+            return self.cache.examples(entry, "alone", held_out, partial(self._alone, entry))
+        shares, load, found = self.shares.get(source, Shares()), cache(entry.load), []
+        if not held_out:
+            found += self.cache.examples(entry, f"{shares.pictured}", False, partial(self._true, load, shares.pictured))
+        if held_out or _draws(entry.name)[0] < shares.cut:
+            share = shares.pictured_held_out * held_out
+            found += self.cache.examples(entry, f"{self.digest} {share}", held_out, partial(self._cut, load, share))
+        return found
 
-    def _alone(self, name: str, entries: list[SceneEntry], held_out: bool) -> Iterator[list[Example]]:
-        """Among the generator's own things of no class are pictures, rugs and boxes, which do have one in rooms."""
-        entries = [replace(entry, options=f"{self.data['scenes'][name]} {entry.name}") for entry in entries]
-        entries = [entry for entry in entries if not entry.name.startswith(f"{OTHER}/procedural")]
-        for entry, arrays in zip(entries, load_cached(entries, _points, "", self.cache_dir, lambda: None), strict=True):
-            yield [Example(make_shape(arrays["xyz"], self.settings), entry.name.partition("/")[0], held_out=held_out)]
+    def _alone(self, entry: SceneEntry) -> Iterator[Example]:
+        return self._example(make_shape(entry.load().cloud.xyz, self.settings), entry.name.partition("/")[0], [])
 
-    def _cut(self, scene: Scene, result: Segmentation, held_out: bool) -> Iterator[Example]:
+    def _cut(self, load: Load, pictured: float) -> Iterator[Example]:
+        """That share of them gets all views."""
+        result = self.segmenter((scene := load()).cloud)
         room = ScannedRoom(scene.cloud, result, self.pictures)
         classes = segment_classes(scene, result.labels, result.segments)
         for segment in nameable(result, structure=True):
             if label := classes[segment]:
-                yield from self._example(room, segment, label, self.views if held_out else [], held_out)
+                views = self.views if _draws(scene.name, segment)[0] < pictured else []
+                yield from self._example(placed_shape(room, segment, self.settings), label, views)
 
-    def _true(self, scene: Scene, result: Segmentation, share: float) -> Iterator[Example]:
-        """Their pictures do not depend on the segmenter, so the cache holds for the next one. Each gets one view."""
-        truth, classes = true_result(scene, result.frame)
+    def _true(self, load: Load, pictured: float) -> Iterator[Example]:
+        """That share of them gets one view, more often an early one."""
+        truth, classes = true_result(scene := load(), frame_scan(scene.cloud, ScanOptions()).frame)
         room = ScannedRoom(scene.cloud, truth, self.pictures)
         for segment, name in enumerate(classes):
-            taken, pictured, view = np.frombuffer(split_key((scene.name, segment))[:3], np.uint8) / 256
-            if (
-                name
-                and len(room.rows[segment]) >= SMALLEST
-                and taken < (SELDOM ** (1 + (name != OTHER)) if name in KINDS else 1)
-            ):
-                views = self.views[int(view**1.5 * len(self.views)) :][:1] if pictured < share else []
-                yield from self._example(room, segment, OTHER if name in KINDS else name, views, False)
+            (taken, shown, view), size = _draws(scene.name, segment)[:3], len(room.rows[segment])
+            if name and size >= SMALLEST and taken < SELDOM ** ((name in KINDS) + (name in KINDS[1:])):
+                views = self.views[int(view**1.5 * len(self.views)) :][
+                    : int(shown < pictured and size >= SMALLEST_PICTURED)
+                ]
+                shape = placed_shape(room, segment, self.settings)
+                yield from self._example(shape, OTHER if name in KINDS else name, views)
 
-    def _example(
-        self, room: ScannedRoom, segment: int, label: str, views: list[str], held_out: bool
-    ) -> Iterator[Example]:
-        if (shape := placed_shape(room, segment, self.settings)) is None:
+    def _example(self, shape: Shape | None, label: str, views: list[str]) -> Iterator[Example]:
+        if shape is None:
             return
         wanted = {name: each for name, each in self.descriptors.items() if name in views or name not in self.views}
         with suppress(RegrowError):  # the points all but coincide
             vectors = {name: each(shape) for name, each in wanted.items() if each.applies(shape)}
-            shape.place = None  # lets go of the room
-            yield Example(shape, label, vectors=vectors, held_out=held_out)
-
-
-def _points(scene: Scene, _: object) -> Arrays:
-    return {"xyz": scene.cloud.xyz}
+            yield Example(shape, label, vectors=vectors)
