@@ -130,6 +130,17 @@ def test_names_and_kinds_reach_the_result_and_suggestions_spare_them(session):
     assert entry(session, first)["kind"] == "floor"
 
 
+def test_suggestions_keep_to_the_listed_classes_and_the_person_need_not(scan):
+    segmenter = Segmenter(**SETTINGS, classes=["cabinets"])
+    with opened(scan, segmenter) as session:
+        do(session, "pull", **lasso(session, CABINET))
+        do(session, "pull", **lasso(session, CHEST), name="altar")
+        do(session, "suggest names")
+        result = session.result()
+    assert set(result.classes) - {"floor", "ceiling", "wall", "object"} == {"cabinets", "altar"}
+    assert result.vocabulary == segmenter.namer.vocabulary
+
+
 def test_up_and_scale_keep_the_labels_and_can_be_undone(session):
     own = do(session, "pull", **lasso(session, CABINET), name="sofa")
     wall = do(session, "pull", **lasso(session, ROOM.instance == 2))

@@ -149,3 +149,13 @@ def test_labels_must_fit_the_points(tmp_path):
     with pytest.raises(RegrowError, match=r"\(N,\) labels"):
         save_picture(tmp_path / "room.png", np.zeros((5, 3)), np.zeros(4, int))
     assert not list(tmp_path.iterdir())
+
+
+def test_named_objects_carry_their_class_as_plain_text(tmp_path, monkeypatch):
+    mesh, drawn = room_mesh(0.2), []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.extend(figure.axes[0].texts))
+    classes = [*KINDS[:6], "cabinet", "object", r"$\box$", "chair"]
+    result = Segmentation(mesh.labels, face_labels=mesh.face_labels, kinds=KINDS, classes=classes)
+    save_result_picture(tmp_path / "room.png", mesh.cloud, result)
+    assert sorted(text.get_text() for text in drawn) == [r"$\box$", "cabinet", "chair"]
+    assert not any(text.get_parse_math() for text in drawn) and len({text.xy for text in drawn}) == 3

@@ -6,13 +6,16 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 import regrow
+from regrow.classification.agent.naming_rule import NamingRule
 from regrow.classification.classifier import Classification, Classifier
 from regrow.classification.examples import Example
 from regrow.classification.fitting import train
+from regrow.cloud import KINDS
 from regrow.errors import RegrowError
 from regrow.result import Frame, Segmentation
 from regrow.scenes.assets.procedural import seating, tables
 from regrow.scenes.assets.shapes import BALL, BOX, part
+from regrow.scenes.vocabulary import CLASSES
 from regrow.segmentation.naming import name_of, name_segments
 from regrow.training.classifier_run import compose_design
 
@@ -47,13 +50,13 @@ class Watcher(Classifier):
     """Notes how far above z = 0 each object is given to it."""
 
     def __init__(self):
-        self.bases = []
+        self.bases, self.naming, self.design = [], NamingRule(), {"shape": {"given_normals": False}}
 
     def classes(self):
         return []
 
-    def classify(self, source, time_limit=None):
-        self.bases.append(source[:, 2].min())
+    def classify(self, source, time_limit=None, first=()):
+        self.bases.append(source.xyz[:, 2].min() + source.origin[2])
         return Classification("box", 1.0, 0.0, False, {"box": 1.0}, (), 0.0)
 
 
@@ -62,6 +65,20 @@ def test_furniture_is_named_and_structure_and_crumbs_are_not(room):
     assert result.names == ["floor_01", "chair_01", "table_01", "sofa_01", "object_01"]
     assert np.isnan(result.class_confidences[0]) and (result.class_confidences[1:4] > 0.5).all()
     np.testing.assert_array_equal(result.class_confidences, name_segments(*room).class_confidences)
+
+
+def test_the_bundled_namer_knows_the_whole_vocabulary():
+    assert set(Classifier.load().trained) == set(CLASSES) - set(KINDS[1:]) and len(CLASSES) - len(KINDS) >= 35
+
+
+def test_the_class_head_counts_and_can_make_an_object_of_structure(room):
+    door = sampled(part(BOX, (0.85, 0.04, 2.0)), y=3.98)
+    walls = [("wall", sampled(part(BOX, (3, 0.001, 2.5)), x, 4)) for x in (-1.93, 1.93)]
+    xyz, result = joined(("floor", floor()), *walls, ("wall", door))
+    assert name_segments(xyz, result).classes == result.kinds
+    evidence = {"wall": np.array([0, 1, 1, 0.1]), "floor": np.array([1, 0, 0, 0]), "door": np.array([0, 0, 0, 0.9])}
+    named = name_segments(xyz, replace(result, class_evidence=evidence))
+    assert (named.classes, named.kinds[3]) == (["floor", "wall", "wall", "door"], "object")
 
 
 def test_the_frame_and_unit_do_not_matter(room):

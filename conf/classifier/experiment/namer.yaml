@@ -16,17 +16,17 @@ data:
   # Of each source. cut: the training scenes that the segmenter cuts objects from; all give their true objects.
   # pictured: the true objects that get one picture. pictured_held_out: the validation segments that get every one.
   shares:
-    nyu: {cut: 0.4, pictured: 0.7, pictured_held_out: 0.7}
+    nyu: {cut: 0.2, pictured: 0.35, pictured_held_out: 0.7}
     scans: {cut: 0.15, pictured: 0.15, pictured_held_out: 0.3}
   scenes:
     nyu:
       validation_share: 0.1  # as for the segmenter, whose class head is too good on its own training frames
     scans:
-      train: 260
-      validation: 20
+      train: 120
+      validation: 16
     furniture:
-      train: 200
-      validation: 24
+      train: 120
+      validation: 16
       procedural: 0.6
 descriptors:
   furniture:

@@ -17,7 +17,8 @@ from regrow.geometry.mesh_points import face_normals, sample_faces
 from regrow.io.mesh.colours import colours_at
 from regrow.result import Segmentation
 from regrow.segmentation.correction import CorrectableScan
-from regrow.segmentation.pipeline import Namer, Segmenter
+from regrow.segmentation.naming import Namer
+from regrow.segmentation.pipeline import Segmenter, naming_of
 
 SCENE_POINTS = 1_000_000  # at most, in a labelled scene
 FAR = 4  # voxel sizes from the nearest saved voxel, beyond which a voxel gets no label from it
@@ -90,7 +91,7 @@ class Session:
     def named(self, state: State, scan: CorrectableScan) -> State:
         """Suggest a name for each object that the person has not named."""
         naming = copy.copy(scan)
-        naming.name = self._namer
+        naming.name = naming_of(scan.source, self._namer)
         result = naming.result(state.labels)
         for number, segment in state.segments.items():
             if segment.kind == KINDS[OBJECT] and (not segment.name or segment.name_confidence is not None):
@@ -102,7 +103,7 @@ class Session:
     def result(self) -> Segmentation:
         """On all points and faces."""
         result = self.state.describing(self.scan.result(self.state.labels)).without_empty()
-        return replace(result, vocabulary=self._vocabulary) if result.classes else result
+        return replace(result, vocabulary=self._namer.vocabulary) if result.classes else result
 
     def scene(self, result: Segmentation) -> Scene:
         """The result as truth to train on: upright and in metres, and for a mesh as points spread over it."""
@@ -136,14 +137,8 @@ class Session:
         }
 
     @cached_property
-    def _namer(self) -> Namer | None:
-        return self.segmenter.namer or Segmenter(self.segmenter.agent, name=True).namer
-
-    @cached_property
-    def _vocabulary(self) -> list[str] | None:
-        """The namer's classes, so that they have the numbers that `segment` gives them."""
-        nothing = Segmentation(np.empty(0, np.int32), kinds=[])
-        return self._namer(np.empty((0, 3)), nothing).vocabulary if self._namer else None
+    def _namer(self) -> Namer:
+        return self.segmenter.namer or Namer()
 
     def _open(self, **settings: Any) -> Opened:
         segmenter = copy.copy(self.segmenter)

@@ -72,6 +72,12 @@ class Namer:
             self.words.embed(self.pictures)
             self.first = self.classifier.needing("pictures")[:1]  # the agent cannot know which object is such a one
 
+    @property
+    def vocabulary(self) -> list[str]:
+        """The classifier's classes and then the user's words, in the order that files number them."""
+        own = [known.name for known in self.classifier.classes()]
+        return list(dict.fromkeys(own + (self.words.words if self.words else [])))
+
     def __call__(
         self,
         cloud: Cloud,
@@ -93,13 +99,12 @@ class Namer:
             name, confidence = self._name(placed_shape(room, segment, self.classifier.design["shape"]))
             if kinds[segment] == UNNAMED or (name != UNNAMED and confidence > rule.structure):
                 kinds[segment], classes[segment], confidences[segment] = UNNAMED, name, confidence
-        vocabulary = [known.name for known in self.classifier.classes()] + (self.words.words if self.words else [])
         return replace(
             result,
             kinds=result.kinds and kinds,
             classes=classes,
             class_confidences=confidences,
-            vocabulary=list(dict.fromkeys(vocabulary)),
+            vocabulary=self.vocabulary,
         )
 
     def _name(self, shape: Shape | None) -> tuple[str, float]:

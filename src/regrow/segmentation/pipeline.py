@@ -102,7 +102,7 @@ class Segmenter:
 
     def __call__(self, cloud: Cloud) -> Segmentation:
         source = ScanPoints(cloud, self.agent.task.preprocessing.oversegmentation, self.options)
-        result = segment_points(source.points, self.agent, source.options, self._naming(source))
+        result = segment_points(source.points, self.agent, source.options, naming_of(source, self.namer))
         return source.carry_back(result).without_empty()
 
     def open(self, cloud: Cloud) -> "CorrectableScan":
@@ -113,11 +113,13 @@ class Segmenter:
         nodes = find_nodes(source.points, self.agent, source.options)
         if not isinstance(nodes, RegionNodes):
             raise RegrowError("corrections need a model with a merger: the bundled one, or one of env=regions")
-        return CorrectableScan(source, nodes, select(self.agent, nodes)[0], self._naming(source))
+        return CorrectableScan(source, nodes, select(self.agent, nodes)[0], naming_of(source, self.namer))
 
-    def _naming(self, source: ScanPoints) -> Naming | None:
-        surface = source.sample and (source.usable.points, source.sample.face)
-        return self.namer and partial(self.namer, surface=surface)
+
+def naming_of(source: ScanPoints, namer: "Namer | None") -> Naming | None:
+    """The namer for a scan's points, with the mesh that they were spread over."""
+    surface = source.sample and (source.usable.points, source.sample.face)
+    return namer and partial(namer, surface=surface)
 
 
 def _namer(name: bool | str | Path, vision: bool | str | Path, classes: Sequence[str] | None) -> "Namer | None":

@@ -29,9 +29,11 @@ def weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def rows_for(used: int, missing: np.ndarray, descriptors: int) -> np.ndarray:
-    """The objects that a set is judged by: those that have just these descriptors, or else all that have them."""
-    exact, having = np.flatnonzero(missing == 2**descriptors - 1 - used), np.flatnonzero(missing & used == 0)
-    return exact if len(exact) >= ENOUGH else having if len(having) else np.arange(len(missing))
+    """The objects that a set is judged by: all that have it. But objects without a room judge theirs by themselves."""
+    poorest, having = np.flatnonzero(missing == missing.max()), np.flatnonzero(missing & used == 0)
+    if used + missing.max() == 2**descriptors - 1 and len(poorest) >= ENOUGH:
+        return poorest
+    return having if len(having) else np.arange(len(missing))
 
 
 def fit_product(
