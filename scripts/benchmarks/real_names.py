@@ -47,7 +47,7 @@ def found_objects(options):
 
 def namer(options, vision, classes=None):
     from regrow.segmentation.naming import Namer
-    from regrow.training.room_examples import CachedPictures
+    from regrow.training.example_cache import CachedPictures
 
     return Namer(options.classifier, vision and CachedPictures(None, options.cache), classes)
 
@@ -79,7 +79,7 @@ def accuracy(options):
 
 def words(options):
     name = namer(options, True, CLASSES[len(KINDS) :])
-    table = named(found_objects(options), name)
+    table = named(found_objects(options), name, head=False)  # the head has learned all classes
     new = table.truth.isin(name.words.unknown)
     report("Left out of training", table[new], "truth")
     report("The other classes", table[~new])

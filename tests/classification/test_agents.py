@@ -102,6 +102,15 @@ def test_a_missing_descriptor_is_never_applied():
         assert episode.play(lambda state: (state.allowed * np.arange(1, 5)).argmax(axis=1)).used.tolist() == used
 
 
+def test_a_used_descriptor_and_a_missing_one_are_different_states():
+    costs, weights = plain_costs((1, 20, 30)), members(np.arange(8), 3).astype(np.float32)
+    objects = Recorded(np.zeros((2, 3, 2)), np.zeros(2, int), np.ones(2), costs, np.array([0b000, 0b010]))
+    episode = SelectionEpisodes(ADAPTIVE, weights, costs, objects, 2)
+    episode.apply(np.arange(2), np.zeros(2, int))
+    episode.apply(np.array([0]), np.array([1]))
+    assert len(set(episode.state(np.arange(2)).keys)) == 2
+
+
 def test_an_agent_that_is_paid_for_names_looks_again_where_the_likeliest_class_is_not_sure_enough():
     labels, faint = 1 + np.arange(200) % 2, np.arange(200) >= 150
     right = np.eye(3, dtype=np.float32)[labels]

@@ -112,8 +112,9 @@ def test_a_texture_shows_finer_than_the_points_that_were_segmented():
     mesh = replace(MESH.cloud, skin=skin)
     cloud = Cloud(XYZ, rgb=colours_at(mesh, FACE, WEIGHTS))
 
-    def edges(surface):
+    def stripiness(surface):
         image, mask = picture(place(CABINET, cloud, surface=surface))
-        return np.hypot(*np.gradient(image[..., 0]))[mask].mean()
+        along, across = sorted(np.abs(steps)[mask].mean() for steps in np.gradient(image[..., 0]))
+        return across / along
 
-    assert edges((mesh, FACE)) > 1.5 * edges(None)
+    assert stripiness((mesh, FACE)) > 1.5 * stripiness(None)

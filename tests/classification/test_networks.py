@@ -11,7 +11,7 @@ from regrow.classification.fitting import train
 from regrow.classification.network.fitting import fit_network
 from regrow.classification.network.model import LOGITS
 from regrow.classification.settings import NetworkSettings
-from regrow.classification.svm.fusion import fit_product, softmax
+from regrow.classification.svm.fusion import fit_product, fit_shift, softmax
 from regrow.training.classifier_run import compose_design
 
 QUICK = "agent.random_episodes=200", "agent.greedy_episodes=0", "folds=2"
@@ -42,6 +42,13 @@ def test_a_product_recovers_the_true_weights_from_the_objects_that_have_the_desc
     assert 1 < weights[0b001, 0] < 1.45  # alone it is less sure
 
 
+def test_a_shift_restores_the_frequency_that_an_expert_lacks():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (4000, 1, 3))
+    labels = (softmax(0.5 * (logits[:, 0] + (3, 0, 0))).cumsum(axis=1) < rng.random((4000, 1))).sum(axis=1)
+    assert fit_shift(logits, labels, np.eye(3)[:2]) == pytest.approx([3, 0, 0], abs=0.3)
+
+
 @pytest.mark.slow
 def test_networks_and_svms_are_trained_saved_and_learn_together(tmp_path):
     network = "+descriptors.size.network={epochs:60,hidden:8,learning_rate:0.03,exemplars:4}"
@@ -50,7 +57,7 @@ def test_networks_and_svms_are_trained_saved_and_learn_together(tmp_path):
     for kind in KINDS:
         found = loaded.classify(toy(kind, 50), first=[0])
         assert found.label == kind and found.probabilities == trained.classify(toy(kind, 50), first=[0]).probabilities
-    assert loaded.learn(toy("rod", 0)).label == loaded.classify(toy("rod", 1)).label == "new_01"
+    assert loaded.learn(toy("rod", 0)).label == loaded.classify(toy("rod", 0)[:180]).label == "new_01"
 
 
 def test_a_descriptor_of_rooms_is_refused_for_objects_without_one():

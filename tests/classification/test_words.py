@@ -85,7 +85,7 @@ def test_a_thing_of_an_unlisted_class_does_not_get_the_next_best_name():
 
 
 def test_new_words_need_vision_and_the_command_says_so(tmp_path):
-    regrow.write(tmp_path / "scan.ply", room()[0])
+    regrow.write(tmp_path / "scan.ply", *room())
     line = refusal("segment", tmp_path / "scan.ply", "-o", tmp_path / "out.ply", "--classes", "chair,guitar,stool")
     assert "guitar, stool (chair is known)" in line and "--vision" in line and not (tmp_path / "out.ply").exists()
 

@@ -1,5 +1,5 @@
 # @package _global_
-# The bundled classifier, for the scans of `regrow generate scenes=furniture`. See docs/naming.md.
+# SVMs on shape alone, for the scans of `regrow generate scenes=furniture`. See docs/naming.md.
 defaults:
   - override /descriptors: [furniture]
 

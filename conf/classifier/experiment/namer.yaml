@@ -31,19 +31,19 @@ data:
 descriptors:
   furniture:
     cost: [3.0, 2.0]
-    network: {epochs: 14, hidden: 128, members: 2, noise: 0.5, dropout: 0.3, decay: 0.3, exemplars: 24}
+    network: {epochs: 32, hidden: 128, members: 2, noise: 0.4, dropout: 0.3, decay: 0.3, exemplars: 24}
 shape:
   guess_unit: true
 novelty:  # the class `object` takes most unknown things, so only the strangest count as new
   threshold: 0.99
   second_check: [furniture]
 naming:
-  sure: 0.35
-  odds: 0.8
-  structure: 0.6
+  sure: 0.2
+  odds: 0.25
+  structure: 0.5
   rewarded: true
 agent:
-  time_limit: 5.0  # so a picture has to be worth 1.7 points
+  time_limit: 10.0  # the reward falls to 0 there, so a picture has to be worth 0.85 points
   confidence_bins: 10
   random_episodes: 100_000
   greedy_episodes: 200_000

@@ -4,6 +4,7 @@ import copy
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,10 +29,11 @@ from regrow.classification.settings import (
 from regrow.classification.shape import Shape
 from regrow.classification.svm.descriptor_model import DescriptorModel
 from regrow.classification.svm.fitting import fit_descriptor_model
-from regrow.classification.svm.fusion import fit_product, fit_weights
+from regrow.classification.svm.fusion import fit_product, fit_shift, fit_weights
 from regrow.classification.svm.known import Known
 from regrow.errors import RegrowError
 from regrow.io.model_file import provenance
+from regrow.scenes.vocabulary import OTHER
 
 MAX_OBJECTS, MAX_CLASSES = 10_000, 256  # SVMs compare every pair of objects
 MAX_KNOWN, MAX_HELD_OUT = 1500, 2500  # objects kept to calibrate and to train the agent on
@@ -91,6 +93,12 @@ def train(
             fitting = fitting or NetworkFolds(design, examples, shapes, labels, folds, phrases)
             model, margin, distance, applies = fitting.fit(name)
         missing |= ~applies[rows] * (1 << len(models))
+        if needs := model.descriptor.needs:
+            beside = [at for at, other in enumerate(models) if other.descriptor.needs != needs]
+            having = missing & sum(1 << at for at in (*beside, len(models))) == 0
+            experts = np.stack([*(margins[at] for at in beside), margin[rows]], axis=1)[having]
+            shift = _prior_shift(experts, labels[rows][having], counts)
+            model, margin = replace(model, intercepts=model.intercepts + shift), margin + shift / LOGITS
         models.append(model)
         margins.append(margin[rows].astype(np.float16))
         distances.append(distance[rows].astype(np.float16))
@@ -121,6 +129,19 @@ def train(
     )
     _train_agent(classifier, rng, on_progress)
     return classifier
+
+
+def _prior_shift(margins: np.ndarray, labels: np.ndarray, counts: Counter[str]) -> np.ndarray:
+    """(C,) logits for the last of (N, D, C) experts.
+
+    A product would count each class's frequency once for each expert. And a segmenter cuts more things of no class
+    than there are among true objects.
+    """
+    if not len(labels):
+        return np.zeros(len(counts), np.float32)
+    frequencies = np.log(list(counts.values()))
+    directions = np.array([frequencies - frequencies.mean(), [name == OTHER for name in counts]])
+    return fit_shift(LOGITS * margins, labels, directions).astype(np.float32)
 
 
 def _check_counts(counts: Counter[str], by_svms: bool) -> None:

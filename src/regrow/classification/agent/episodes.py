@@ -13,6 +13,7 @@ from regrow.errors import require_between, require_choice, require_count, requir
 
 STOP = 0  # action d + 1 applies descriptor d
 MAX_BINS = 16
+MISSING_BIT = 56  # of a state's key, above all that the bins take
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,8 @@ class SelectionEpisodes:
             allowed[stuck, cheapest[stuck]] = True
         confidence = self._confidence(self.probabilities[rows]).astype(np.int64) * (used > 0)
         keys = (self.objects.kinds[rows] * MAX_BINS + confidence) << MAX_DESCRIPTORS | spent
+        # A descriptor that is missing has cost no time, so that state is worth more than one in which it was used.
+        keys |= np.bitwise_count(self.objects.missing[rows]).astype(np.int64) << MISSING_BIT
         return AgentState(keys, allowed, prices)
 
     def _confidence(self, probabilities: np.ndarray) -> np.ndarray:

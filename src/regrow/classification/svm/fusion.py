@@ -10,6 +10,7 @@ MAX_DESCRIPTORS = 16
 PRIOR = 2.0  # objects' worth of belief that all descriptors count alike
 NEWTON_STEPS, SHARPNESS = 6, (0.1, 50.0)
 BLOCK = 1 << 18  # logits at a time
+FAINT = 0.2  # an expert with less weight is shifted as if it had this much
 ENOUGH = 100  # objects to calibrate a set on
 
 
@@ -40,26 +41,42 @@ def fit_product(
     margins: np.ndarray, labels: np.ndarray, missing: np.ndarray, unit: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `fit_weights`, for logits divided by `unit`: the likeliest product of experts (Hinton 2002)."""
-    from scipy.optimize import minimize
-
-    def loss(weights: np.ndarray, outputs: np.ndarray, true: np.ndarray) -> tuple[float, np.ndarray]:
-        """Of (k, N, C) outputs, with their (k,) sums for the true classes."""
-        logits = np.tensordot(weights, outputs, 1)
-        top = logits.max(axis=1, keepdims=True)
-        odds = np.exp(logits - top)
-        totals, off = odds.sum(axis=1, keepdims=True), weights - 1 / len(weights)
-        value = (top + np.log(totals)).sum() - weights @ true + PRIOR * off @ off
-        return value / len(top), (np.tensordot(outputs, odds / totals) - true + 2 * PRIOR * off) / len(top)
-
     descriptors = margins.shape[1]
     weights, losses = np.zeros((2**descriptors, descriptors)), np.full(2**descriptors, np.log(margins.shape[2]))
     for used, inside in enumerate(members(np.arange(1, len(weights)), descriptors), 1):
-        rows, count = rows_for(used, missing, descriptors), int(inside.sum())
-        outputs = unit * margins[rows][:, inside].transpose(1, 0, 2).astype(np.float64, order="C")
-        known = outputs, outputs[:, np.arange(len(rows)), labels[rows]].sum(axis=1)
-        found = minimize(loss, np.full(count, 1 / count), known, jac=True, bounds=[(1e-3, 10)] * count, tol=1e-5)
-        weights[used, inside], losses[used] = unit * found.x, found.fun
+        rows = rows_for(used, missing, descriptors)
+        found, losses[used] = _likeliest(unit * margins[rows][:, inside].astype(np.float64), labels[rows])
+        weights[used, inside] = unit * found
     return weights.astype(np.float16), losses.astype(np.float32)
+
+
+def fit_shift(logits: np.ndarray, labels: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """The (C,) mix of (k, C) directions to add to the last of (N, D, C) experts, so that their product fits best."""
+    spread = np.broadcast_to(directions, (len(labels), *directions.shape))
+    found = _likeliest(np.concatenate([logits, spread], axis=1), labels, len(directions))[0]
+    return found[logits.shape[1] :] @ directions / max(found[logits.shape[1] - 1], FAINT)
+
+
+def _likeliest(logits: np.ndarray, labels: np.ndarray, signed: int = 0) -> tuple[np.ndarray, float]:
+    """The (D,) weights of (N, D, C) logits, and their log loss. The last `signed` ones may be negative."""
+    from scipy.optimize import minimize
+
+    count, outputs = logits.shape[1] - signed, logits.transpose(1, 0, 2).astype(np.float64, order="C")
+    start, true = (
+        np.append(np.full(count, 1 / count), np.zeros(signed)),
+        outputs[:, np.arange(len(labels)), labels].sum(axis=1),
+    )
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        sums = np.tensordot(weights, outputs, 1)
+        top = sums.max(axis=1, keepdims=True)
+        odds = np.exp(sums - top)
+        totals, off = odds.sum(axis=1, keepdims=True), weights - start
+        value = (top + np.log(totals)).sum() - weights @ true + PRIOR * off @ off
+        return value / len(top), (np.tensordot(outputs, odds / totals) - true + 2 * PRIOR * off) / len(top)
+
+    found = minimize(loss, start, jac=True, bounds=[(1e-3, 10)] * count + [(-10, 10)] * signed, tol=1e-5)
+    return found.x, found.fun
 
 
 def fit_weights(margins: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
