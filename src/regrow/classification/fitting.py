@@ -72,7 +72,7 @@ def train(
     ).hexdigest()
 
     models, margins, distances, missing = [], [], [], np.zeros(len(rows), np.int64)
-    phrases = Phrases.of(list(counts), embed) if embed else start and start.phrases
+    phrases = Phrases.of(list(counts), embed) if embed else start.phrases if start else None
     if start is not None:
         if start.digest != digest:
             raise RegrowError("init: that classifier was trained on other objects, and a new descriptor needs the same")

@@ -85,7 +85,8 @@ class Words:
         """With the words in the place of the classes. What is of no listed class is an `object`."""
         if found.label not in found.probabilities:  # a learned class
             return replace(found, label=self.same.get(found.label, OTHER))
-        probabilities, words = dict(found.probabilities), {}
+        probabilities = dict(found.probabilities)
+        words: dict[str, float] = {}
         if self.unknown and (taken := pictures_of(shape)):
             seen = np.mean([vector[:WIDTH] for vector in taken.values()], axis=0)
             probabilities, words = self._share_out(probabilities, SHARPNESS * seen / np.linalg.norm(seen))

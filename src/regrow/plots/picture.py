@@ -90,7 +90,7 @@ def _write_names(axes: Axes, labels: np.ndarray, classes: list[str], size: float
     named = [at for at in np.argsort(-areas, kind="stable") if areas[at] >= SMALLEST_NAMED and classes[at] not in KINDS]
     box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
     style: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False, "usetex": False, "in_layout": False}
-    texts = []
+    texts: list[Text] = []
     for segment in named[:MOST_NAMED]:
         rows, columns = boxes[segment]
         depth = distance_transform_edt(np.pad(labels[rows, columns] == segment, 1))

@@ -36,8 +36,8 @@ def _stored(path: Path | None, make: Callable[[], Arrays]) -> Arrays:
     with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile), path.open("rb") as file, np.load(file) as arrays:
         return dict(arrays)
     made = make()
-    with atomic_write(path) as file:
-        np.savez(file, allow_pickle=False, **made)
+    with atomic_write(path) as staged:
+        np.savez(staged, allow_pickle=False, **made)
     return made
 
 

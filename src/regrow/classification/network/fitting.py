@@ -1,6 +1,7 @@
 """Fit one descriptor's network with torch, and keep it as plain arrays."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -37,8 +38,10 @@ def fit_network(
         return model
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(seed)
-        weights = _descend(descriptor, *map(torch.from_numpy, (vectors, labels, untrained)), settings)
-    return replace(model, **{name: values.detach().numpy() for name, values in weights.items()})
+        x, y, start = map(torch.from_numpy, (vectors, labels, untrained))
+        weights = _descend(descriptor, x, y, start, settings)
+    arrays: dict[str, Any] = {name: values.detach().numpy() for name, values in weights.items()}
+    return replace(model, **arrays)
 
 
 def _descend(
@@ -53,7 +56,10 @@ def _descend(
     last = torch.zeros(members, width, classes, requires_grad=True)
     linear = torch.zeros(size, classes, requires_grad=not width)
     intercepts = (torch.bincount(labels, minlength=classes).add(1).log() / 2).requires_grad_()
-    groups = [{"params": [hidden, last, linear]}, {"params": [offsets, trust, intercepts], "weight_decay": 0}]
+    groups: list[dict[str, Any]] = [
+        {"params": [hidden, last, linear]},
+        {"params": [offsets, trust, intercepts], "weight_decay": 0},
+    ]
     optimiser = torch.optim.AdamW(groups, weight_decay=settings.decay, fused=True)
     steps = settings.epochs * -(-len(x) // BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, settings.learning_rate, steps + 3, pct_start=0.2)
