@@ -97,11 +97,13 @@ def test_a_new_word_goes_to_the_object_that_looks_like_it_and_every_object_is_lo
 
 
 def test_the_agent_takes_no_picture_without_the_time_for_it():
-    model, scan = RedIsNew(), room((sampled(part(BOX, (0.2, 0.2, 0.6)), 2), RED))
+    sides = np.random.default_rng(0).uniform(0.05, 1, (8, 3))
+    doubtful = [(sampled(part(BOX, tuple(own), z=at / 4), 2 + at, 500), BROWN) for at, own in enumerate(sides)]
+    model, scan = RedIsNew(), room(*doubtful)
     name_segments(*scan, vision=model, time_limit=0.02)
     assert model.pictures == 0
     name_segments(*scan, vision=model)
-    assert 0 < model.pictures < 9
+    assert 0 < model.pictures < 3 * 10
 
 
 def test_without_colour_it_says_so_and_goes_on():
