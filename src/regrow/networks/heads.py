@@ -131,7 +131,7 @@ class PointerHead(Head):
         self.stop = nn.Sequential(nn.Linear(scene, width), nn.ReLU(), output_layer(width, 1))
         self.value = nn.Sequential(nn.Linear(scene, width), nn.ReLU(), output_layer(width, 1))
         self.hidden = nn.Sequential(nn.Linear(scene + candidate, width), nn.ReLU())
-        self.mean = output_layer(width, parameters)
+        self.mean = output_layer(width, parameters) if parameters else None
         self.grower = output_layer(width, len(sizes)) if len(sizes) > 1 else None
         self.gaussian = DiagonalGaussian(parameters, deviation)
         self.register_buffer("owners", torch.repeat_interleave(torch.tensor(sizes)), persistent=False)
@@ -155,7 +155,7 @@ class PointerHead(Head):
             rows = torch.where(seeds[:, count] > 0.5, count, typical_favourite(scores))
 
         hidden = self.hidden(torch.cat([scene, candidates[batch, rows.clamp(max=count - 1)]], dim=1))
-        mean = self.mean(hidden).float()
+        mean = (hidden[:, :0] if self.mean is None else self.mean(hidden)).float()
         log_growers = (
             mean.new_zeros(len(mean), 1) if self.grower is None else self.grower(hidden).float().log_softmax(-1)
         )
