@@ -60,5 +60,5 @@ if __name__ == "__main__":
         ship(options.ship)
     sets = [[entry.load() for entry in source.entries("test")] for source in (Folder(options.scenes), zoo_scenes())]
     print("| Model | Your scenes | Generated test rooms | Weights | File | Episode |\n|---|---|---|---|---|---|")
-    for path in sorted(set(ZOO.glob("*.safetensors")) - {ZOO / "regions.safetensors"}):  # those over points
+    for path in sorted(ZOO.glob("*.safetensors")):
         print(row(path, sets))

@@ -13,6 +13,7 @@ from regrow.evaluation.metrics import overlap_metrics
 from regrow.evaluation.scoring import play_scenes
 from regrow.io import read_scene
 from regrow.preprocessing.dataset import prepare
+from regrow.scenes.datasets.nyu import NYU
 from regrow.segmentation.agent import BUNDLED_MODEL, Agent
 from shapes import furnished_room
 
@@ -138,6 +139,12 @@ def test_outside_data(data, folder, metric, least):
             overlap_metrics(scene, regrow.segment(scene.cloud.xyz, scene.cloud.normals, rgb=scene.cloud.rgb).labels)
         )
     assert np.mean([each[metric] for each in scores]) > least
+
+
+@pytest.mark.slow
+def test_real_frames_that_it_has_not_learned(data):
+    scenes = [entry.load() for entry in NYU(data / "nyu" / "test").entries("test")[::16]]
+    assert np.mean([overlap_metrics(scene, regrow.segment(scene.cloud).labels)["object_pq"] for scene in scenes]) > 0.42
 
 
 def test_it_is_small():

@@ -8,7 +8,6 @@ from regrow.evaluation.scoring import play_scenes, score_table
 from regrow.io import write_scene
 from regrow.preprocessing.dataset import prepare
 from regrow.scenes.datasets.folder import Folder
-from regrow.scenes.datasets.nyu import NYU
 from regrow.segmentation.agent import Agent
 from shapes import ball_room
 
@@ -24,24 +23,13 @@ def test_a_model_trained_on_generated_rooms_segments_the_papers(data, name):
     assert score_table(play_scenes(agent, scenes), clustering=False)["reward"].mean() >= 0.85
 
 
-@pytest.mark.slow
-def test_the_model_that_saw_real_frames_is_better_on_others_than_the_bundled_one(data):
-    scenes = [entry.load() for entry in NYU(data / "nyu" / "test").entries("test")[::16]]
-
-    def object_pq(agent):
-        prepared = (prepare(scene, agent.task.preprocessing) for scene in scenes)
-        return score_table(play_scenes(agent, prepared), clustering=False)["object_pq"].mean()
-
-    assert object_pq(Agent.load("zoo/regions")) > object_pq(Agent.load()) + 0.05
-
-
 def test_segment_takes_a_name_unless_the_user_has_a_file_of_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("room.npy", ball_room().cloud.xyz)
     segment = "segment", "room.npy", "-o", "out.npz", "--model"
     succeed(*segment, "zoo/pointnet")
     assert np.load("out.npz")["segment"].max() >= 3
-    assert ", ".join(f"zoo/{name}" for name in sorted([*NAMES, "regions"])) in refusal(*segment, "zoo/resnet")
+    assert ", ".join(f"zoo/{name}" for name in sorted(NAMES)) in refusal(*segment, "zoo/resnet")
     (tmp_path / "zoo" / "pointnet").mkdir(parents=True)
     assert "not a run folder" in refusal(*segment, "zoo/pointnet")
 

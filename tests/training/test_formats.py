@@ -28,7 +28,9 @@ def steps(run):
 def test_models_of_format_1_answer_as_they_did():
     answers, cloud = np.load(FIXTURES / "answers_v1.npz"), ball_room().cloud
     assert np.array_equal(regrow.segment(cloud.xyz, cloud.normals, FIXTURES / "run_v1").labels, answers["points"])
-    result = regrow.segment(furnished_room(density=100).cloud.xyz, up="z", unit="m")
+    result = regrow.segment(
+        furnished_room(density=100).cloud.xyz, None, FIXTURES / "bundled_v1.safetensors", up="z", unit="m"
+    )
     assert np.array_equal(result.labels, answers["regions"])
     assert result.confidences == pytest.approx(answers["confidences"], abs=1e-3)
 

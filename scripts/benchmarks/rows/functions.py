@@ -18,7 +18,7 @@ NOTE = """\
 These are warm calls. Open3D's recipe is 3 cm voxels, six RANSAC planes, DBSCAN, and a k-d tree back to the points.
 PCL's region growing finds smooth surfaces and not objects, so it is no peer."""
 
-SPEED_UPS = {10_000: 1, 100_000: 3, 1_000_000: 3, 10_000_000: 5}  # over Open3D's recipe
+SPEED_UPS = {10_000: 1, 100_000: 4, 1_000_000: 6, 10_000_000: 10}  # over Open3D's recipe
 OBJECT_POINTS = counted("points", 1000, 100_000)
 
 
