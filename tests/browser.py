@@ -9,6 +9,7 @@ import re
 import select
 import shutil
 import subprocess
+import time
 from base64 import b64decode
 from contextlib import contextmanager
 from io import BytesIO
@@ -195,6 +196,7 @@ class Chromium(Page):
         for index, places in enumerate(moments):
             fingers = [{"x": float(x), "y": float(y), "id": finger} for finger, (x, y) in enumerate(places)]
             self.send("Input.dispatchTouchEvent", type="touchMove" if index else "touchStart", touchPoints=fingers)
+        time.sleep(0.2)  # fingers that lift while they move start a fling, and the next tap would only stop that
         self.send("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
 
     def tap(self, target):

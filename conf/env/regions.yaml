@@ -29,4 +29,5 @@ preprocessing:  # all of it is saved with the model
     thresholds: [0.93, 0.92, 0.89, 0.83, 0.74, 0.63, 0.52, 0.41, 0.3, 0.17]  # how sure, round by round
     sure_rounds: 3  # these leave the agent's nodes, and the other rounds are a tree above them
     adopt: 0.3  # how sure the merger must be to add a node that the agent left to a segment
+    keep_area: 0.4  # m²: a larger region that the agent left becomes a segment all the same
     proposals: [tree, planes, smooth, unions]  # further regions for the agent, which overlap those of the tree

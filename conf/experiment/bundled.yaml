@@ -9,8 +9,8 @@ defaults:
 
 validations: 2
 reward:
-  region_cost: 0.12  # at more, the agent leaves out or lumps what it is unsure of, for no more PQ
+  region_cost: 0.25  # about half the panoptic quality on real rooms
+  spoil_cost: 0.2
   point_weight: 0.2
 algo:
   total_steps: 300_000
-  gamma: 0.7

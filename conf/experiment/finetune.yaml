@@ -14,7 +14,8 @@ merger:  # for about ten scenes: with longer or larger steps, it forgets more th
   learning_rate: 1.5e-4
   agent_share: 0.0  # few scenes, and a policy that is trained already
 reward:  # as for the bundled model
-  region_cost: 0.12
+  region_cost: 0.25
+  spoil_cost: 0.2
   point_weight: 0.2
 algo:
   total_steps: 10_000

@@ -1,5 +1,7 @@
 """Merging, the growers over regions and the object reward, with a merger that knows the answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -18,7 +20,7 @@ from regrow.evaluation.without_agent import merge_perfectly
 from regrow.preprocessing.dataset import LabelledPatches, Oversegmented, prepare
 from regrow.preprocessing.regions import nodes as nodes_module
 from regrow.preprocessing.regions import preprocessing as region_preprocessing
-from regrow.preprocessing.regions.merging import Agglomeration, Probabilities
+from regrow.preprocessing.regions.merging import Agglomeration, Merging, Probabilities
 from regrow.preprocessing.truth import dominant_segments, tally_truth
 from regrow.training.merger_samples import merger_sample
 from shapes import ball_room
@@ -101,6 +103,28 @@ def test_loose_nodes_go_to_the_segment_that_they_belong_to(game, monkeypatch):
     assert (finished < 0).sum() < (labels < 0).sum() / 4 and np.array_equal(
         finished[finished >= 0], whole[finished >= 0]
     )
+
+
+def test_large_regions_that_the_agent_left_become_segments(game):
+    env, nodes = game
+    nodes, whole = replace(nodes, merging=Merging(keep_area=4.0, adopt=1.0)), dominant_segments(env.truth)[0]
+    finished = nodes.finish(np.where(whole == 0, 0, -1))
+    assert (finished[whole == 6] == -1).all() and len(np.unique([finished, whole], axis=1).T) == 7
+    assert np.unique(finished).tolist() == list(range(-1, 6))
+
+
+def test_a_region_pays_for_its_share_of_other_segments(game):
+    env, nodes = game
+    rewards = []
+    for spoil in (0.0, 0.5):
+        env = RegionGrowingVectorEnv(
+            TASK, nodes.graph, env.truth, ObjectReward(0, 0, spoil_cost=spoil), autoreset=False
+        )
+        env.reset(seed=0)
+        rewards.append(step(env, 2, [0, 0, 0, 1, 0, 0, 0]))
+    taken = np.bincount(SCENE.instance, nodes.point_labels(env.labels()) == 0)
+    shares = np.delete(taken / np.bincount(SCENE.instance), taken.argmax())
+    assert shares.sum() > 1 and rewards[0] - rewards[1] == pytest.approx(0.5 * shares.sum() / 7)
 
 
 @pytest.mark.slow

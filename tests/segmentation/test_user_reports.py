@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 import regrow
 from commands import succeed
 from regrow.evaluation.metrics import overlap_metrics
+from regrow.preprocessing.regions.nodes import RegionNodes
 from regrow.segmentation.agent import Agent
 from regrow.segmentation.pipeline import Segmenter
 from shapes import furnished_room
@@ -30,7 +31,8 @@ def test_defaults_come_from_the_data_and_are_printed(data, tmp_path, capsys):
 
 
 def test_an_empty_result_is_explained(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(Agent, "act", lambda self, env, _: {**env.action_space.sample(), "seed": np.array([8])})
+    monkeypatch.setattr(Agent, "act", lambda self, env, _: {**env.action_space.sample(), "seed": np.array([16])})
+    monkeypatch.setattr(RegionNodes, "finish", lambda self, labels: labels)
     np.save(tmp_path / "scan.npy", XYZ)
     outputs = ["--table", tmp_path / "t.csv", "--objects", tmp_path / "each", "--viewer", tmp_path / "v.html"]
     succeed("segment", tmp_path / "scan.npy", "-o", tmp_path / "out.glb", *outputs, "--picture", tmp_path / "p.png")

@@ -28,7 +28,7 @@ class State:
     def number_for(self, voxels: np.ndarray) -> int:
         """An unused number for a segment of these voxels, whose colour stands out from the one that they have."""
         numbers = max(self.segments, default=-1) + 1 + np.arange(3)
-        before = segment_colours(np.bincount(self.labels[voxels] + 1).argmax(keepdims=True) - 1)
+        before = segment_colours(np.array([np.bincount(self.labels[voxels] + 1).argmax() - 1]))
         return int(
             numbers[np.linalg.norm(segment_colours(numbers) - before.astype(int), axis=1).clip(max=130).argmax()]
         )

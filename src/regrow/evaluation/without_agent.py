@@ -16,7 +16,6 @@ def merge_perfectly(scene: Scene, partition: Partition) -> np.ndarray:
 
 def cut_at_threshold(nodes: RegionNodes, threshold: float = 0.35, smallest: int = 30) -> np.ndarray:
     """Merge down to `threshold`. Regions of fewer than `smallest` voxels are left loose, as an agent leaves nodes."""
-    tree = nodes.graph.ancestors[:, -1 - len(nodes.merging.tree_thresholds) :]
-    region = tree[:, nodes.merging.rounds_down_to(threshold)]
+    region = nodes.at_threshold(threshold)
     kept = np.bincount(region, nodes.graph.points) >= smallest
     return nodes.point_labels(nodes.finish(np.where(kept, np.cumsum(kept) - 1, NONE)[region]))

@@ -59,4 +59,6 @@ def select(player: Player, nodes: Nodes, truth: Truth | None = None) -> tuple[np
         grown = env.labels()
         labels[rows[grown != NONE]] = grown[grown != NONE].astype(int) + len(seeds)
         seeds += [rows[seed] for seed in started if seed != NONE]
-    return nodes.finish(labels), np.array(seeds, int)
+    labels = nodes.finish(labels)
+    numbers, first = np.unique(labels, return_index=True)
+    return labels, np.append(seeds, first[numbers >= len(seeds)]).astype(int)

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regrow.preprocessing.regions.merging import Level, Merging
+from regrow.preprocessing.regions.merging import REST, Level, Merging
 from regrow.preprocessing.regions.oversegmentation import Patches
-
-REST = 0.45  # what belongs to no clicked thing is merged down to this threshold
 
 
 def clicked_segments(patches: Patches, merging: Merging, levels: Sequence[Level]) -> np.ndarray:

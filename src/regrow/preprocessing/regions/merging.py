@@ -15,6 +15,7 @@ from regrow.preprocessing.regions.oversegmentation import Patches
 from regrow.preprocessing.regions.statistics import Regions, merge
 from regrow.progress import progress
 
+REST = 0.45  # what neither the agent nor a click has taken is merged down to this threshold
 PROPOSALS = ("tree", "planes", "smooth", "unions")
 
 
@@ -26,6 +27,7 @@ class Merging:
     sure_rounds: int = 5
     adopt: float = 0.3
     proposals: Sequence[str] = ()
+    keep_area: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.thresholds, list | tuple) or not 0 < len(self.thresholds) <= 100:
@@ -34,6 +36,8 @@ class Merging:
             require_between("each of thresholds", threshold, 0.0, 1.0)
         require_between("sure_rounds", self.sure_rounds, 0, len(self.thresholds))
         require_between("adopt", self.adopt, 0.0, 1.0)
+        if self.keep_area is not None:
+            require_between("keep_area", self.keep_area, 0.0, 1e6)
         if not isinstance(self.proposals, list | tuple) or len(self.proposals) > 10:
             raise RegrowError(f"proposals must be a list from {', '.join(PROPOSALS)}, not {self.proposals!r}")
         for kind in self.proposals:

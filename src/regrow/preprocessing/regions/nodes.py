@@ -8,7 +8,7 @@ from regrow.cloud import CEILING, FLOOR, KINDS, NONE, OBJECT, WALL, Cloud
 from regrow.preprocessing.base import Nodes
 from regrow.preprocessing.regions.borders import carry_back
 from regrow.preprocessing.regions.merger import Merger
-from regrow.preprocessing.regions.merging import Agglomeration, Level, Merging
+from regrow.preprocessing.regions.merging import REST, Agglomeration, Level, Merging
 from regrow.preprocessing.regions.oversegmentation import Partition
 from regrow.preprocessing.regions.shapes import region_shapes
 from regrow.preprocessing.regions.statistics import merge
@@ -49,8 +49,18 @@ class RegionNodes(Nodes):
         patches, of_patch = self.partition.patches, group[self.of_patch]
         return Agglomeration(patches, self.merger).judged(merge(patches.regions, of_patch), of_patch)
 
+    def at_threshold(self, threshold: float) -> np.ndarray:
+        """Each node's region in the tree, merged so far."""
+        return self.graph.ancestors[:, self.merging.rounds_down_to(threshold) - 1 - len(self.merging.tree_thresholds)]
+
     def finish(self, node_labels: np.ndarray) -> np.ndarray:
-        """Give each node that the agent left to the neighbouring segment that it likeliest belongs to, if any."""
+        """Of what the agent left, each large region becomes a segment, and each other node joins the neighbouring
+        segment that it likeliest belongs to, if any.
+        """
+        if self.merging.keep_area is not None:
+            region, loose = self.at_threshold(REST), node_labels == NONE
+            large = np.bincount(region, loose * self.graph.points * self.graph.spacing**2) > self.merging.keep_area
+            node_labels = np.where(loose & large[region], node_labels.max() + np.cumsum(large)[region], node_labels)
         if node_labels.min() != NONE:
             return node_labels
         count = node_labels.max() + 1
