@@ -83,3 +83,10 @@ def test_each_storey_has_its_own_floor_and_ceiling():
     kinds = [result.kinds[int(np.median(result.labels[instance == true]))] for true in range(27)]
     assert kinds == ["floor", "ceiling", *["wall"] * 4, *["object"] * 3] * 3
     assert overlap_metrics(Scene("", Cloud(xyz), instance, instance % 9 < 6), result.labels)["object_pq"] > 0.85
+
+
+def test_two_storeys_without_ceilings_have_two_floors():
+    room = furnished_room(density=400)
+    xyz, instance = room.cloud.xyz[room.instance != 1], room.instance[room.instance != 1]
+    result = regrow.segment(np.vstack([xyz, xyz + np.array([0, 0, 2.8])]))
+    assert [result.kinds[int(np.median(own[instance == 0]))] for own in np.split(result.labels, 2)] == ["floor"] * 2

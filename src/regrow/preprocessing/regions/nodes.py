@@ -11,8 +11,8 @@ from regrow.preprocessing.regions.merger import Merger
 from regrow.preprocessing.regions.merging import REST, Agglomeration, Level, Merging
 from regrow.preprocessing.regions.oversegmentation import Partition
 from regrow.preprocessing.regions.shapes import region_shapes
-from regrow.preprocessing.regions.statistics import merge
-from regrow.preprocessing.regions.storeys import own_storeys
+from regrow.preprocessing.regions.statistics import AREA, merge
+from regrow.preprocessing.regions.storeys import between_storeys, own_storeys
 from regrow.result import Segmentation
 
 DENSE = 1.5  # points to a voxel
@@ -84,7 +84,8 @@ class RegionNodes(Nodes):
         low, high = np.fmax(boxes[storey, 0, 2], floors[storey]), boxes[storey, 1, 2]
         overhead = shapes.centres[:, 2] > np.maximum((low + high) / 2, low + LOWEST_CEILING)
         structure = np.where(np.abs(shapes.normals[:, 2]) < LEVEL, WALL, np.where(overhead, CEILING, FLOOR))
-        kinds = np.where((judged.structure[:count] > 0.5) & (not self.alone), structure, OBJECT)
+        slabs = between_storeys(boxes, shapes.centres[:, 2], regions.sums[:count, AREA]) & (structure != WALL)
+        kinds = np.where(((judged.structure[:count] > 0.5) | slabs) & (not self.alone), structure, OBJECT)
         return Segmentation(
             node_labels,
             kinds=[KINDS[kind] for kind in kinds],

@@ -8,12 +8,13 @@ from regrow.preprocessing.regions.statistics import AREA, POINTS, Regions
 LAYER = 0.04  # metres
 SHEET = 0.25  # of the largest level surface: so much area at one height is a floor or a ceiling
 SLAB = (0.1, 0.8)  # metres from a ceiling to the floor above it
+LEAST_SLAB = 3.0  # m²
 HEADROOM = 1.9  # metres
 LEAST_FLOOR, MOST_BELOW = 0.005, 0.15  # shares of a storey's surface
 
 
 def storey_boxes(patches: Regions, bounds: np.ndarray) -> np.ndarray:
-    """Cut the scene's (2, 3) box into (storeys, 2, 3), from the ground up, wherever a floor lies on a ceiling."""
+    """Cut the scene's (2, 3) box into (storeys, 2, 3), from the ground up, under each upper floor."""
     low, high = bounds[:, 2]
     if not 2 * HEADROOM < high - low < 1000:
         return bounds[None]
@@ -31,9 +32,19 @@ def storey_boxes(patches: Regions, bounds: np.ndarray) -> np.ndarray:
             and heights[-1] + HEADROOM < ceiling < floor < high - HEADROOM
         ):
             heights += [ceiling, floor]
+        elif floor - ceiling > SLAB[1] < above - floor and heights[-1] + HEADROOM < floor < high - HEADROOM:
+            own, over = (np.abs(centres[:, 2] - floor) < LAYER) & level, centres[:, 2] > floor + LAYER
+            if patches.sums[over, AREA].sum() > patches.sums[own, AREA].sum() > area.max() / 4:  # a storey stands on it
+                heights += [floor - SLAB[0], floor]
     boxes = np.repeat(bounds[None], len(heights) // 2 + 1, axis=0)
     boxes[:, :, 2] = np.reshape([*heights, high], (-1, 2))
     return boxes
+
+
+def between_storeys(boxes: np.ndarray, heights: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """(R,) bool: the large regions at a height where one storey ends or the next begins."""
+    borders = boxes[:, :, 2].ravel()[1:-1]
+    return np.asarray((np.abs(heights[:, None] - borders) < LAYER).any(axis=1) & (areas > LEAST_SLAB))
 
 
 def find_floors(patches: Regions, boxes: np.ndarray) -> np.ndarray:
