@@ -49,7 +49,7 @@ def test_the_wheel_is_whole_and_trains_and_segments(tmp_path):
 
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert python("-c", "import regrow.conf; print(regrow.conf.__file__)", **outside).startswith(str(site))
-    write_scene(tmp_path / "room.npz", ball_room())
+    write_scene(tmp_path / "room.npz", ball_room(per_face=1000, ball_points=400))
     python(site / "bin" / "regrow", "train", "debug=smoke", "logger=csv", "hydra.run.dir=run", **outside)
     python(site / "bin" / "regrow", "segment", "room.npz", "-o", "out.npz", **outside)
     assert (tmp_path / "run" / "validation.png").exists() and np.load(tmp_path / "out.npz")["segment"].max() >= 4

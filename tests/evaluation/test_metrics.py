@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -88,6 +89,7 @@ def test_the_search_solves_what_can_be_solved_and_random_does_not(action):
 
 def test_the_rule_takes_the_best_regions_until_they_are_too_poor():
     task = Agent.load().task
+    task.preprocessing.merging = replace(task.preprocessing.merging, keep_area=None)
     scenes = [prepare(furnished_room(density=300), task.preprocessing)]
     usual, choosy = (score_table(play_scenes(RulePlayer(task, least), scenes)).iloc[0] for least in (0.35, 1.0))
     assert usual["object_pq"] > 0.85 and usual["segments"] == 9 and choosy["segments"] == 0

@@ -113,7 +113,7 @@ def test_a_mix_shares_out_the_weight_and_takes_turns(tmp_path):
     overrides = ["scenes=mix", "output=.", f"scenes.sources.nyu.path={write_frames(tmp_path, [1, 2])}"]
     overrides += ["+scenes@scenes.sources.mine=rooms", "scenes.sources.mine.test=6", "+scenes.weights.mine=1.2"]
     with initialize_config_module("regrow.conf", version_base=None):
-        scenes = compose("generate", [*overrides, "scenes.weights.scans=0"]).scenes
+        scenes = compose("generate", [*overrides, "scenes.weights.scans=0", "scenes.weights.nyu=0.4"]).scenes
     spec = OmegaConf.to_container(OmegaConf.masked_copy(scenes, ["_target_", "sources", "weights"]))
     entries = build(spec, Mix).entries("test")
     assert [entry.name for entry in entries[:2]] == ["nyu/1", "mine/test_0000"]

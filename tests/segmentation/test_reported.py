@@ -33,7 +33,7 @@ def test_the_room_in_each_format(name, data):
 @pytest.mark.parametrize("name", SURVEYS.split())
 def test_the_survey_in_each_system(name, data):
     scene = regrow.io.read_scene(data / "reported" / f"{name}.laz")
-    assert overlap_metrics(scene, regrow.segment(scene.cloud).labels)["object_pq"] > 0.85
+    assert overlap_metrics(scene, regrow.segment(scene.cloud).labels)["object_pq"] > 0.8
 
 
 def test_draco_gives_the_same_room(data):

@@ -72,13 +72,18 @@ def test_the_experiment_finetune_keeps_the_policy_whatever_its_parts(tmp_path, f
 
 
 def test_a_model_carries_its_preprocessing_and_says_how_it_was_made(tmp_path):
-    settings = ["merging.thresholds=[0.9,0.5,0.3]", "merging.sure_rounds=1", "oversegmentation.voxel_sizes=[0.2,0.2]"]
+    settings = [
+        "merging.thresholds=[0.9,0.5,0.3]",
+        "merging.proposals=[planes]",
+        "merging.sure_rounds=1",
+        "oversegmentation.voxel_sizes=[0.2,0.2]",
+    ]
     command = ["train", *TINY, *(f"env.preprocessing.{setting}" for setting in settings)]
     succeed(*command, f"hydra.run.dir={tmp_path}")
     succeed("train", f"resume={tmp_path}", "algo.total_steps=96")
     agent, cloud = Agent.load(tmp_path / "model.safetensors"), ball_room().cloud
     nodes = agent.task.preprocessing(cloud)
-    assert nodes.voxel_size == pytest.approx(0.2) and nodes.graph.ancestors.shape[1] == 3
+    assert nodes.voxel_size == pytest.approx(0.2) and nodes.graph.ancestors.shape[1] == 4
     made = agent.provenance
     assert made["regrow"] == version("regrow") and made["data"]["scenes"]["points"] == 400
     first, second = made["commands"]
